@@ -1,0 +1,48 @@
+"""What tests of every package share."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import soundfile
+import soxr
+
+ROOT = Path(__file__).parent.parent
+DEMO = ROOT / "scripts" / "demo.flac"
+DEMO_SPEECH = []  # (start, end) of each utterance in DEMO
+VAD = [sys.executable, "-m", "vad"]
+
+
+def run_vad(*arguments, **options):
+    """Run the real command, and return its completed process with text output."""
+    command = [*VAD, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=240, **options)
+
+
+def error_line(result):
+    """Check that a command failed with exactly one line, and return the line."""
+    assert result.returncode != 0
+    (line,) = result.stderr.splitlines()
+    return line
+
+
+def demo_samples(rate=16000):
+    samples, own_rate = soundfile.read(DEMO, dtype="float32")
+    return samples if rate == own_rate else soxr.resample(samples, own_rate, rate)
+
+
+def shared_data(name):
+    """Return a path in the public data beside the checkout, or skip the test."""
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"needs ../shared/data/{name}")
+    return path
+
+
+def require_program(name):
+    """Skip without a program; CI installs every one, so there its absence is a failure."""
+    if shutil.which(name) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name}")

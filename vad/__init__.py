@@ -1,0 +1,55 @@
+"""Streaming voice-activity detection.
+
+>>> import numpy, vad
+>>> vad.detect(numpy.zeros(16000), sample_rate=16000)
+[]
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from vad.core.config import Config
+from vad.core.errors import AudioError, ConfigError, VadError
+from vad.core.events import Event, Segment, Silence, Speech
+
+if TYPE_CHECKING:
+    from vad.core.detector import Detector
+    from vad.offline.recording import detect, probabilities
+    from vad.service.live import microphone
+    from vad.service.subscriber import subscribe
+
+__all__ = [
+    "AudioError",
+    "Config",
+    "ConfigError",
+    "Detector",
+    "Event",
+    "Segment",
+    "Silence",
+    "Speech",
+    "VadError",
+    "detect",
+    "microphone",
+    "probabilities",
+    "subscribe",
+]
+
+# Loaded on first use, so that a subscriber never pays for numba.
+_LAZY_MODULES = {
+    "Detector": "vad.core.detector",
+    "detect": "vad.offline.recording",
+    "microphone": "vad.service.live",
+    "probabilities": "vad.offline.recording",
+    "subscribe": "vad.service.subscriber",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY_MODULES:
+        raise AttributeError(f"module 'vad' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(_LAZY_MODULES[name]), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

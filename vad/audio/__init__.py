@@ -1,0 +1,1 @@
+"""Sources of audio: file, pipe and microphone."""

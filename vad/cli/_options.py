@@ -1,0 +1,61 @@
+"""Flags made from the fields of settings dataclasses, and their merging with a config file."""
+
+import dataclasses
+import functools
+import typing
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from vad.core.config import Config
+from vad.core.config_file import read_table
+
+Command = Callable[..., Any]
+
+
+def settings_options(**more_tables: type) -> Callable[[Command], Command]:
+    """Give a command `--config` and a flag for each setting.
+
+    The command receives the detector's settings as `config`. `settings_options(serve=Options)`
+    also fills an `Options` from its flags and `[serve]`, and passes it as `serve`.
+    """
+    tables = {"detector": Config, **more_tables}
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_settings(config_file: Path | None, **arguments: Any) -> Any:
+            built = {}
+            for table, settings in tables.items():
+                values = read_table(config_file, table, settings) if config_file else {}
+                for field in dataclasses.fields(settings):
+                    if (flag := arguments.pop(field.name)) is not None:
+                        values[field.name] = flag
+                built[table] = settings(**values)
+            return command(config=built.pop("detector"), **built, **arguments)
+
+        for settings in tables.values():
+            for field in reversed(dataclasses.fields(settings)):
+                _flag(field)(with_settings)
+        return click.option(
+            "--config",
+            "config_file",
+            type=click.Path(path_type=Path),
+            metavar="FILE",
+            help="Read settings from a TOML file. Flags win over it.",
+        )(with_settings)
+
+    return decorate
+
+
+def _flag(field: dataclasses.Field[Any]) -> Callable[[Command], Command]:
+    name = field.name.replace("_", "-")
+    help = field.metadata["help"]
+    if field.type is bool:
+        default = name if field.default else f"no-{name}"
+        return click.option(f"--{name}/--no-{name}", default=None, help=f"{help} [{default}]")
+    kind = (typing.get_args(field.type) or [field.type])[0]  # `float | None` is read as float
+    if field.default is not None:
+        help = f"{help} [{field.default}]"
+    return click.option(f"--{name}", type=kind, metavar=field.metadata["metavar"], help=help)

@@ -1,0 +1,52 @@
+"""The detector's settings. Their defaults live here and nowhere else."""
+
+from dataclasses import dataclass
+from numbers import Real
+
+from vad.core.errors import ConfigError
+from vad.core.settings import require_known, setting
+from vad.core.timing import BLOCK_SECONDS
+
+FEATURES = ("energy",)
+LONGEST_DURATION = 86_400  # seconds
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """How the detector decides. Durations are in seconds.
+
+    >>> Config(min_silence=0.5).min_silence
+    0.5
+    """
+
+    feature: str = setting("energy", "What to listen for: energy is any sound.", "NAME")
+    threshold: float = setting(0.5, "Probability at which speech starts.", "P")
+    min_speech: float = setting(0.1, "Shorter sounds are ignored.", "SECONDS")
+    min_silence: float = setting(0.3, "Shorter pauses do not end speech.", "SECONDS")
+    max_speech: float | None = setting(
+        None, "Cut longer speech at its weakest recent moment.", "SECONDS"
+    )
+    adapt: bool = setting(True, "Let the mixture learn the room as it listens.")
+
+    def __post_init__(self) -> None:
+        require_known(self.feature, FEATURES, "feature")
+        if not (_is_number(self.threshold) and 0 < self.threshold < 1):
+            raise ConfigError(f"threshold must be above 0 and below 1, not {self.threshold!r}")
+        _require_duration("min_speech", self.min_speech, 0)
+        _require_duration("min_silence", self.min_silence, 0)
+        if self.max_speech is not None:
+            # A cut needs a block on each side of the shortest speech.
+            _require_duration("max_speech", self.max_speech, self.min_speech + 2 * BLOCK_SECONDS)
+        if not isinstance(self.adapt, bool):
+            raise ConfigError(f"adapt must be true or false, not {self.adapt!r}")
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _require_duration(name: str, value: float, least: float) -> None:
+    if not (_is_number(value) and least <= value <= LONGEST_DURATION):
+        raise ConfigError(
+            f"{name} must be from {least:g} to {LONGEST_DURATION} seconds, not {value!r}"
+        )

@@ -1,0 +1,39 @@
+"""Settings as frozen dataclasses, from which flags and config keys are both derived."""
+
+import dataclasses
+import difflib
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar
+
+import msgspec
+
+from vad.core.errors import ConfigError
+
+T = TypeVar("T")
+
+
+def setting(default: T, help: str, metavar: str | None = None) -> T:
+    """Declare a dataclass field together with the help text of its flag."""
+    return dataclasses.field(default=default, metadata={"help": help, "metavar": metavar})
+
+
+def require_known(name: object, known: Collection[str], kind: str) -> None:
+    """Refuse an unknown name, and suggest the nearest known one."""
+    if name in known:
+        return
+    near = difflib.get_close_matches(str(name).lower(), known, n=1)
+    hint = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(known)}"
+    raise ConfigError(f"unknown {kind} {name!r}; {hint}")
+
+
+def checked_values(settings: type, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return `values` as the types that the dataclass `settings` declares for them."""
+    types = {field.name: field.type for field in dataclasses.fields(settings)}
+    checked = {}
+    for name, value in values.items():
+        require_known(name, types, "setting")
+        try:
+            checked[name] = msgspec.convert(value, types[name], strict=False)
+        except msgspec.ValidationError as error:
+            raise ConfigError(f"{name} cannot be {value!r}: {error}") from None
+    return checked

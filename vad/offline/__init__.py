@@ -1,0 +1,1 @@
+"""Work on recordings: labels, clips, plots and scores."""
