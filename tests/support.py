@@ -12,7 +12,7 @@ import soxr
 
 ROOT = Path(__file__).parent.parent
 DEMO = ROOT / "scripts" / "demo.flac"
-DEMO_SPEECH = []  # (start, end) of each utterance in DEMO
+DEMO_SPEECH = [(0.8, 2.71), (3.9, 4.34), (5.5, 7.42)]  # (start, end) of each utterance in DEMO
 VAD = [sys.executable, "-m", "vad"]
 
 

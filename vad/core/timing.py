@@ -3,6 +3,10 @@
 SAMPLE_RATE = 16_000
 BLOCK_SAMPLES = 256
 BLOCK_SECONDS = BLOCK_SAMPLES / SAMPLE_RATE
+WINDOW_SAMPLES = 2 * BLOCK_SAMPLES  # an extractor sees a block and the one before it
+
+# The level of digital silence, for either feature. In dB it is far below one step of 16-bit audio.
+SILENT_LEVEL = -130.0
 
 
 def block_time(block: int) -> float:

@@ -1,0 +1,142 @@
+"""The one detector that the library, the labeller and the daemon all call."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from vad.core import gmm, pipeline, segmenter
+from vad.core.config import Config
+from vad.core.errors import AudioError
+from vad.core.events import Event, Reason, Segment, segments_of
+from vad.core.samples import UNUSABLE_MESSAGE, Resampler, mono, require_rate
+from vad.core.timing import BLOCK_SAMPLES, SAMPLE_RATE, block_time
+
+
+class Detector:
+    """Takes audio in chunks of any length, and reports where speech starts and ends.
+
+    The events do not depend on the chunking. Use one detector for each stream, from one thread
+    at a time.
+
+    >>> detector = Detector(sample_rate=48000)
+    >>> detector.feed(np.zeros((480, 2), np.int16)) + detector.finish()
+    []
+    """
+
+    def __init__(self, sample_rate: float = SAMPLE_RATE, config: Config | None = None) -> None:
+        require_rate(sample_rate)
+        self._sample_rate = sample_rate
+        self._config = config or Config()
+        self._resampler = None if sample_rate == SAMPLE_RATE else Resampler(float(sample_rate))
+        self._states = pipeline.new_state(self._config)
+        self._state = self._states[0]
+        self._segmenter = self._state["segmenter"]
+        self._reporter = segmenter.Reporter(self._segmenter)
+        self._make_room(0)
+
+    def feed(self, chunk: Any) -> list[Event]:
+        """Take the next samples, and return the events that they settle.
+
+        `chunk` is an array of floats or integer PCM, shaped `(n,)` or `(n, channels)`, or bytes
+        of 16-bit PCM. A chunk that raises `AudioError` leaves the detector as it was.
+        """
+        samples = mono(chunk)
+        if self._resampler:
+            samples = self._resampler.resample(samples)
+        return self._advance(samples)
+
+    def finish(self, reason: Reason = "end_of_input") -> list[Event]:
+        """Close speech that is still open. Feeding may go on afterwards, on the same timeline."""
+        rest = self._resampler.flush() if self._resampler else np.empty(0, np.float32)
+        return self._advance(rest) + self._reporter.close(reason)
+
+    @property
+    def sample_rate(self) -> float:
+        return self._sample_rate
+
+    @property
+    def config(self) -> Config:
+        return self._config
+
+    @property
+    def threshold(self) -> float:
+        """The probability at which speech starts. It may be changed between chunks."""
+        return self._config.threshold
+
+    @threshold.setter
+    def threshold(self, threshold: float) -> None:
+        self._config = dataclasses.replace(self._config, threshold=threshold)
+        self._segmenter["threshold"] = threshold
+
+    @property
+    def time(self) -> float:
+        """The end of the latest block."""
+        return block_time(int(self._segmenter["now"]))
+
+    @property
+    def speaking(self) -> bool:
+        return self._reporter.speech_start is not None
+
+    @property
+    def speech_start(self) -> float | None:
+        """When the open speech began."""
+        return self._reporter.speech_start
+
+    @property
+    def earliest_start(self) -> float:
+        """No later `Speech` event is dated before this, so older audio need not be kept."""
+        return segmenter.earliest_start(self._segmenter)
+
+    @property
+    def level(self) -> float:
+        """The extractor's level for the latest block."""
+        return float(self._state["level"])
+
+    @property
+    def probability(self) -> float:
+        """The probability that the latest block is speech."""
+        return float(self._state["probability"])
+
+    @property
+    def levels(self) -> np.ndarray:
+        """The level of each block that the last `feed` or `finish` completed."""
+        return self._rows()["level"].copy()
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """The probability of each block that the last `feed` or `finish` completed."""
+        return self._rows()["probability"].copy()
+
+    @property
+    def components(self) -> tuple[gmm.Component, gmm.Component]:
+        """The mixture as it stands: its background component, then its speech component."""
+        return gmm.components(self._state["mixture"], float(self._state["background"]["level"]))
+
+    def _advance(self, samples: np.ndarray) -> list[Event]:
+        if len(samples) > self._room:
+            self._make_room(len(samples))
+        decisions = pipeline.advance[samples.dtype](samples, self._states, self._trace)
+        if not decisions:
+            return []
+        if decisions == pipeline.UNUSABLE:
+            raise AudioError(UNUSABLE_MESSAGE)
+        return self._reporter.events(self._rows())
+
+    def _make_room(self, samples: int) -> None:
+        self._trace = np.zeros(samples // BLOCK_SAMPLES + 1, segmenter.TRACE)
+        self._room = len(self._trace) * BLOCK_SAMPLES
+
+    def _rows(self) -> np.ndarray:
+        return self._trace[: self._state["traced"]]
+
+
+def resegment(levels: np.ndarray, probabilities: np.ndarray, config: Config) -> list[Segment]:
+    """Return the segments that a detector with this threshold and these durations would find."""
+    trace = np.zeros(len(levels), segmenter.TRACE)
+    trace["level"], trace["probability"] = levels, probabilities
+    segmenters = np.zeros(1, segmenter.SEGMENTER)
+    segmenter.start_segmenter(segmenters[0], config)
+    pipeline.decide_all(segmenters, trace)
+    reporter = segmenter.Reporter(segmenters[0])
+    return segments_of(reporter.events(trace) + reporter.close("end_of_input"))

@@ -1,0 +1,101 @@
+"""The `energy` extractor: a block's log-energy, and the background that it is judged against."""
+
+import math
+
+import numpy as np
+
+from vad.core.gmm import Prior
+from vad.core.jit import Record, kernel, struct
+from vad.core.timing import BLOCK_SAMPLES, SILENT_LEVEL, WINDOW_SAMPLES
+
+# x[n] - x[n - 8], taken twice, removes DC, puts mains hum 40 dB below 1 kHz, and vectorises.
+FILTER_LAG = 8
+FILTER_POWER_GAIN = 6  # for white noise
+SILENT_POWER = 10 ** (SILENT_LEVEL / 10)
+
+# The background is the lowest level of the last 4 s: speech dips to it far more often than that.
+SPAN_BLOCKS = 16
+SPANS = 16
+LOWEST_BACKGROUND = -95.0  # dB; below it, 16-bit audio is only rounding
+# Gated or synthesised audio has zeros for a background, so what follows zeros counts as loud,
+# but only until its own background can be known. Shorter runs of zeros are dropouts.
+GATE_BLOCKS = 9
+GATE_BACKGROUND = -80.0  # dB
+GATE_HOLD_BLOCKS = 94
+
+# In dB above the background.
+PRIOR = Prior(
+    blocks=200,
+    background_mean=(0.0, 2.0, 6.0),
+    speech_mean=(12.0, 20.0, 32.0),
+    deviation=(3.0, 5.0, 8.0),
+    speech_weight=(0.3, 0.5, 0.7),
+)
+
+BACKGROUND = struct(
+    level=np.float64,
+    last_level=np.float64,
+    level_before_last=np.float64,
+    span_minimum=np.float64,
+    earlier_minimum=np.float64,
+    span_minima=(np.float64, SPANS),
+    blocks_heard=np.int64,
+    silent_run=np.int64,
+    gate_hold=np.int64,
+)
+
+
+def start_background(background: Record) -> None:
+    background["level"] = GATE_BACKGROUND
+    background["last_level"] = background["level_before_last"] = SILENT_LEVEL
+    for nothing_heard in ("span_minimum", "earlier_minimum", "span_minima"):
+        background[nothing_heard] = math.inf
+
+
+@kernel
+def filtered_power(window: np.ndarray) -> float:
+    """Return the mean square of the window's last block, without DC and hum."""
+    total = np.float32(0)
+    for n in range(WINDOW_SAMPLES - BLOCK_SAMPLES, WINDOW_SAMPLES):
+        middle = window[n - FILTER_LAG]
+        filtered = (window[n] - middle) - (middle - window[n - 2 * FILTER_LAG])
+        total += filtered * filtered
+    return float(total) / (BLOCK_SAMPLES * FILTER_POWER_GAIN)
+
+
+@kernel
+def decibels(power: float) -> float:
+    return 10 / math.log(10) * math.log(power)
+
+
+@kernel
+def hear_silence(background: Record) -> None:
+    background.silent_run += 1
+    if background.silent_run >= GATE_BLOCKS:
+        background.gate_hold = GATE_HOLD_BLOCKS
+
+
+@kernel
+def hear_level(background: Record, level: float) -> None:
+    # A level counts once it has lasted three blocks, so that the edge of a dropout does not.
+    lasting = max(level, background.last_level, background.level_before_last)
+    background.level_before_last = background.last_level
+    background.last_level = level
+    background.span_minimum = min(background.span_minimum, lasting)
+    background.level = max(
+        min(background.span_minimum, background.earlier_minimum), LOWEST_BACKGROUND
+    )
+
+    background.silent_run = 0
+    if background.gate_hold > 0:
+        background.gate_hold -= 1
+        background.level = min(background.level, GATE_BACKGROUND)
+
+    background.blocks_heard += 1
+    if background.blocks_heard % SPAN_BLOCKS == 0:
+        span = background.blocks_heard // SPAN_BLOCKS % SPANS
+        background.span_minima[span] = background.span_minimum
+        background.span_minimum = lowest = math.inf
+        for span in range(SPANS):
+            lowest = min(lowest, background.span_minima[span])
+        background.earlier_minimum = lowest

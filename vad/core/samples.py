@@ -1,0 +1,135 @@
+"""From audio as callers have it to 16 kHz mono."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numba import int64
+
+from vad.core.errors import AudioError
+from vad.core.jit import array_of, entry_point, kernel
+from vad.core.timing import SAMPLE_RATE
+
+LOWEST_RATE, HIGHEST_RATE = 1_000, 768_000
+MOST_CHANNELS = 64
+LARGEST_SAMPLE = np.float32(1e12)  # above any PCM held in floats, and its square still fits
+INT16_SCALE = 2.0**-15
+UNUSABLE_MESSAGE = "the audio holds NaN, infinite or absurdly large samples"
+
+_INT16, _FLOAT32 = np.dtype(np.int16), np.dtype(np.float32)
+
+
+def mono(chunk: Any) -> np.ndarray:
+    """Return a chunk as one contiguous channel of int16 PCM, or of float32 with full scale 1."""
+    if type(chunk) is not np.ndarray:
+        chunk = _as_array(chunk)
+    dtype = chunk.dtype
+    if dtype is not _INT16 and dtype is not _FLOAT32:
+        chunk = _as_float32(chunk)
+    if chunk.ndim != 1:
+        chunk = _mixed(chunk)
+    return np.ascontiguousarray(chunk)
+
+
+def _as_array(chunk: Any) -> np.ndarray:
+    if isinstance(chunk, memoryview) and chunk.format == "B":
+        chunk = chunk.tobytes()
+    if not isinstance(chunk, bytes | bytearray):
+        return np.asarray(chunk)
+    if len(chunk) % 2:
+        raise AudioError(f"bytes are 16-bit PCM, so their number must be even, not {len(chunk)}")
+    return np.frombuffer(chunk, _INT16)
+
+
+def _as_float32(samples: np.ndarray) -> np.ndarray:
+    kind = samples.dtype.kind
+    if kind == "f":
+        with np.errstate(over="ignore"):  # too large a sample is refused later, by name
+            return samples.astype(_FLOAT32)
+    if kind not in "iu":
+        raise AudioError(f"samples must be floats or integers, not {samples.dtype}")
+    if samples.itemsize > 4:
+        # A list of Python integers becomes int64, and by that range would pass for silence.
+        raise AudioError("64-bit integers are not PCM; give the samples their type, such as int16")
+    scaled = np.multiply(samples, 2.0 ** (1 - 8 * samples.itemsize), dtype=_FLOAT32)
+    return scaled - 1 if kind == "u" else scaled
+
+
+def _mixed(frames: np.ndarray) -> np.ndarray:
+    if frames.ndim != 2 or frames.shape[1] == 0:
+        raise AudioError(f"samples must have the shape (n,) or (n, channels), not {frames.shape}")
+    if frames.shape[1] > MOST_CHANNELS:
+        raise AudioError(
+            f"samples must have the shape (n, channels), with at most {MOST_CHANNELS} channels, "
+            f"not {frames.shape}; pass samples.T"
+        )
+    if frames.shape[1] == 1:
+        return frames[:, 0]
+    mixed = np.empty(len(frames), _FLOAT32)
+    _mix_down[frames.dtype](np.ascontiguousarray(frames).ravel(), frames.shape[1], mixed)
+    return mixed
+
+
+class Resampler:
+    """Brings one stream of mono chunks to 16 kHz, with the same result under any chunking."""
+
+    def __init__(self, sample_rate: float) -> None:
+        import soxr
+
+        self._stream = soxr.ResampleStream(sample_rate, SAMPLE_RATE, 1, quality="LQ")
+
+    def resample(self, samples: np.ndarray) -> np.ndarray:
+        if samples.dtype is _INT16:
+            samples = _as_float32(samples)
+        elif not _check(samples):  # one NaN would stay in the filter
+            raise AudioError(UNUSABLE_MESSAGE)
+        return self._stream.resample_chunk(samples)
+
+    def flush(self) -> np.ndarray:
+        """Return the samples that the filter still holds, and start afresh."""
+        rest = self._stream.resample_chunk(np.empty(0, _FLOAT32), last=True)
+        self._stream.clear()
+        return rest
+
+
+def require_rate(sample_rate: object) -> None:
+    if not (isinstance(sample_rate, Real) and LOWEST_RATE <= float(sample_rate) <= HIGHEST_RATE):
+        raise AudioError(
+            f"the sample rate must be from {LOWEST_RATE} to {HIGHEST_RATE} Hz, not {sample_rate!r}"
+        )
+
+
+@kernel
+def all_usable(samples: np.ndarray) -> bool:
+    usable = True
+    for n in range(len(samples)):
+        usable &= abs(np.float32(samples[n])) <= LARGEST_SAMPLE
+    return usable
+
+
+def _all_usable(samples: np.ndarray) -> bool:
+    return all_usable(samples)
+
+
+@kernel
+def _average(interleaved: np.ndarray, channels: int, scale: float, mixed: np.ndarray) -> None:
+    for n in range(len(mixed)):
+        total = np.float32(0)
+        for channel in range(channels):
+            total += np.float32(interleaved[np.uint64(n * channels + channel)])
+        mixed[n] = scale * total
+
+
+def _average_channels(interleaved: np.ndarray, channels: int, mixed: np.ndarray) -> None:
+    scale = np.float32((INT16_SCALE if interleaved.itemsize == 2 else 1) / channels)
+    if channels == 2:
+        _average(interleaved, 2, scale, mixed)  # a constant lets the usual case vectorise
+    else:
+        _average(interleaved, channels, scale, mixed)
+
+
+_check = entry_point(_all_usable, array_of(_FLOAT32, readonly=True))
+_mix_down = {
+    kind: entry_point(_average_channels, array_of(kind, readonly=True), int64, array_of(_FLOAT32))
+    for kind in (_INT16, _FLOAT32)
+}
