@@ -1,0 +1,168 @@
+"""Compressed audio, the sound of videos and unfinished WAVs, through FFmpeg."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+
+from vad.audio.decoder import SAMPLES_PER_READ, NotAudioError, cut_short
+from vad.audio.headers import TAGS, Header
+from vad.core.errors import AudioError
+
+# Containers that hold their own sound. Playlists are left out, as they open other files and URLs.
+CONTAINERS = (
+    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dss,dts,dv,eac3,flac,flv,loas,matroska,mov,mp3,mpc,mpc8,"
+    "mpeg,mpegts,mxf,nistsphere,ogg,oma,rm,shn,tak,tta,voc,w64,wav,wv"
+)
+ENCODINGS = {"u8": "PCM_U8", "s16": "PCM_16", "s32": "PCM_24", "flt": "FLOAT", "dbl": "DOUBLE"}
+TIMING_SLACK = 0.2  # seconds by which codec delay and rounding can move a timestamp or a length
+LONGEST_GAP = 3600  # seconds; a longer jump in the timestamps is damage, not a pause
+
+# Demuxers skip damage and tell only the log, which PyAV keeps off and rids of repeats by default.
+av.logging.set_level(max(av.logging.get_level() or 0, av.logging.ERROR))
+av.logging.set_skip_repeated(False)
+
+
+class FFmpegDecoder:
+    def __init__(self, path: Path, header: Header) -> None:
+        options = {"format_whitelist": CONTAINERS}
+        if header.open_ended:
+            options["ignore_length"] = "1"
+        try:
+            with av.logging.Capture() as self._log:
+                # The prefix keeps a name with a colon from being taken for a URL.
+                self._container = av.open(f"file:{path}", "r", container_options=options)
+        except av.FFmpegError as error:
+            raise _unreadable(error, self._log) from None
+        stream = self._container.streams.best("audio")
+        if not isinstance(stream, av.AudioStream):
+            self.close()
+            raise NotAudioError("has no sound track")
+        codec = stream.codec_context
+        if codec is None or not (codec.sample_rate and codec.format and codec.channels):
+            self.close()
+            raise NotAudioError("not audio in any known format")
+        codec.thread_count = 1
+        if codec.name == "flac":
+            codec.options = {"err_detect": "crccheck+explode"}
+        self._stream = stream
+        self._format = codec.format
+        self._open_ended = header.open_ended
+        self._frames = 0
+        self.sample_rate = codec.sample_rate
+        self.channels = codec.channels
+        self.encoding = _encoding(codec.codec, codec.format)
+        self.expected_duration = (self._container.duration or 0) / av.time_base or None
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        blocks = self._gathered()
+        while True:
+            # Captures are per thread, so none may stay open while the caller reads another file.
+            with av.logging.Capture() as log:
+                try:
+                    block = next(blocks, None)
+                except av.FFmpegError as error:
+                    raise self._damage(log[-1][2] if log else error.strerror) from None
+            for level, source, message in self._log + log:
+                if level <= av.logging.ERROR and source == self._container.format.name:
+                    raise self._damage(message)
+            if block is None:
+                return self._require_stated_length()
+            yield block
+
+    def close(self) -> None:
+        self._container.close()
+
+    def _gathered(self) -> Iterator[np.ndarray]:
+        """Join the codec's short frames into blocks."""
+        queue = av.AudioFifo()
+        block_frames = SAMPLES_PER_READ // self.channels
+        for frame in self._without_gaps():
+            frame.pts = None  # or the queue insists that timestamps are exact
+            queue.write(frame)
+            if queue.samples >= block_frames and (block := queue.read()):
+                yield _samples(block)
+        if block := queue.read():
+            yield _samples(block)
+
+    def _without_gaps(self) -> Iterator[av.AudioFrame]:
+        """Put silence where a track starts late or pauses, so that times match a player's."""
+        origin = (self._container.start_time or 0) / av.time_base
+        for frame in self._uniform():
+            gap = (frame.time or origin) - origin - self._frames / self.sample_rate
+            if gap > LONGEST_GAP:
+                raise self._damage(f"the timestamps jump by {gap:.0f} s")
+            if gap > TIMING_SLACK:
+                yield from _silence(frame, round(gap * self.sample_rate))
+                self._frames += round(gap * self.sample_rate)
+            self._frames += frame.samples
+            yield frame
+
+    def _uniform(self) -> Iterator[av.AudioFrame]:
+        """Hold rate and channels steady; broadcasts and joined files change them on the way."""
+        sample_format, layout = self._format, self._stream.codec_context.layout
+        wanted = (self.sample_rate, layout, sample_format.name)
+        current, resampler = wanted, None
+        for frame in self._decoded():
+            if (found := (frame.sample_rate, frame.layout, frame.format.name)) != current:
+                yield from resampler.resample(None) if resampler else ()
+                current = found
+                resampler = av.AudioResampler(sample_format, layout, self.sample_rate)
+            yield from resampler.resample(frame) if resampler else (frame,)
+        yield from resampler.resample(None) if resampler else ()
+
+    def _decoded(self) -> Iterator[av.AudioFrame]:
+        for packet in self._container.demux(self._stream):
+            try:
+                yield from self._stream.decode(packet)
+            except av.InvalidDataError:
+                # Neither a tag between frames nor a dead recorder's last half sample is damage.
+                if not (self._open_ended or bytes(packet).startswith(TAGS)):
+                    raise
+
+    def _require_stated_length(self) -> None:
+        stream = self._stream
+        is_stated = self._container.duration_estimation_method == "stream" and not self._open_ended
+        if is_stated and stream.duration and stream.time_base:
+            found = self._frames / self.sample_rate
+            promised = float(stream.duration * stream.time_base)
+            if found < promised - TIMING_SLACK:
+                raise cut_short(found, promised)
+
+    def _damage(self, cause: str | None) -> AudioError:
+        return AudioError(f"damaged near {self._frames / self.sample_rate:.1f} s: {cause}".strip())
+
+
+def _unreadable(error: av.FFmpegError, log: list[tuple[int, str, str]]) -> AudioError:
+    complaints = [message.strip() for level, _, message in log if level <= av.logging.ERROR]
+    if not complaints or "whitelist" in complaints[0]:
+        return NotAudioError("not audio in any known format")
+    return AudioError(f"damaged, or not audio: {complaints[0]}")
+
+
+def _encoding(codec: av.Codec, sample_format: av.AudioFormat) -> str:
+    if codec.name.startswith("pcm_s32"):
+        return "PCM_32"
+    if not codec.lossless:
+        return "PCM_16"  # lossy codecs decode to floats, but have no depth of their own
+    return ENCODINGS.get(sample_format.packed.name, "DOUBLE")
+
+
+def _silence(like: av.AudioFrame, frames: int) -> Iterator[av.AudioFrame]:
+    for start in range(0, frames, like.sample_rate):
+        frame = av.AudioFrame(like.format, like.layout, min(like.sample_rate, frames - start))
+        frame.sample_rate = like.sample_rate
+        frame.time_base = like.time_base
+        for plane in frame.planes:
+            plane.update((b"\x80" if "u8" in like.format.name else b"\0") * plane.buffer_size)
+        yield frame
+
+
+def _samples(frame: av.AudioFrame) -> np.ndarray:
+    samples: np.ndarray = frame.to_ndarray()
+    if samples.dtype == np.uint8:
+        samples = (samples.astype(np.int16) - 128) << 8
+    if frame.layout.nb_channels == 1:
+        return samples[0]
+    return samples.T if frame.format.is_planar else samples.reshape(frame.samples, -1)

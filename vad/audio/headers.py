@@ -1,0 +1,94 @@
+"""What a file's header says about its length, held against the file's real size.
+
+libsndfile and FFmpeg both pass over a wrong length in silence, so it is checked here.
+"""
+
+import struct
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from vad.core.errors import AudioError
+
+# What programs that cannot seek put for the data's size: about 2 GiB (sox, arecord, GStreamer) or
+# about 4 GiB (FFmpeg), some of them rounded down to whole frames.
+PLACEHOLDER_SIZES = (range(0x7FFF_0000, 0x8000_0001), range(0xFFFF_0000, 0x1_0000_0000))
+TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")  # what taggers add to a file of any format
+CHUNK_HEADER = 8
+LONGEST_OGG_PAGE = 27 + 255 + 255 * 255
+
+
+@dataclass(frozen=True)
+class Header:
+    suits_libsndfile: bool = False
+    open_ended: bool = False  # a WAV whose samples run on past the length that it states
+
+
+def survey(stream: BinaryIO, size: int) -> Header:
+    """Tell how a file must be read. Raise `AudioError` if it is cut short."""
+    start = stream.read(12)
+    if start[:4] in (b"RIFF", b"RIFX", b"RF64", b"BW64") and start[8:] == b"WAVE":
+        open_ended = _wav_is_open_ended(stream, size, ">" if start[:4] == b"RIFX" else "<")
+        if open_ended and start[:4] == b"RIFX":
+            raise AudioError("damaged: a big-endian WAV whose header was never finished")
+        return Header(suits_libsndfile=not open_ended, open_ended=open_ended)
+    if start[:4] == b"OggS":
+        _require_whole_last_page(stream, size)
+    return Header(suits_libsndfile=start[:4] == b"fLaC")
+
+
+def _wav_is_open_ended(stream: BinaryIO, size: int, order: str) -> bool:
+    stated = _seek_wav_samples(stream, order)
+    present = size - stream.tell()
+    if any(stated in sizes for sizes in PLACEHOLDER_SIZES):
+        return present > stated
+    if present < stated - 1:  # some writers count a padding byte that they leave out
+        raise AudioError(f"damaged: cut short after {present:,} of {stated:,} bytes of samples")
+    stream.seek(stated, 1)
+    following = stream.read(CHUNK_HEADER + 1)
+    if len(following) <= CHUNK_HEADER:
+        return False
+    # A recorder that dies leaves a length of zero, or the one that it last saved.
+    return not any(
+        _is_metadata(following[padding:], present - stated, order) for padding in {0, stated % 2}
+    )
+
+
+def _seek_wav_samples(stream: BinaryIO, order: str) -> int:
+    """Move to the first sample, and return the stated size of them all."""
+    long_size = None
+    try:
+        while True:
+            name, size = struct.unpack(f"{order}4sI", stream.read(CHUNK_HEADER))
+            if name == b"data":
+                return size if long_size is None else long_size
+            following = stream.tell() + size + size % 2
+            if name == b"ds64":
+                _, long_size = struct.unpack("<QQ", stream.read(16))
+            elif not any(name):
+                raise AudioError("damaged: its WAV header is overwritten with zeros")
+            stream.seek(following)
+            if size % 2:  # some writers leave out the padding byte
+                stream.seek(-1, 1)
+                if stream.read(1).isalpha():
+                    stream.seek(-1, 1)
+    except struct.error:
+        raise AudioError("damaged: the file ends inside its WAV header") from None
+
+
+def _is_metadata(start: bytes, room: int, order: str) -> bool:
+    name, size = struct.unpack_from(f"{order}4sI", start)
+    is_chunk = name.isascii() and name.decode().isprintable() and size <= room
+    return is_chunk or start.startswith((*TAGS, b"LIST", b"id3 "))
+
+
+def _require_whole_last_page(stream: BinaryIO, size: int) -> None:
+    # The end-of-stream flag would be simpler, but many recorders never set it.
+    stream.seek(max(0, size - 2 * LONGEST_OGG_PAGE))
+    tail = stream.read()
+    page = tail[tail.rfind(b"OggS\0") :]
+    if len(page) >= 27:
+        lengths = page[27 : 27 + page[26]]
+        after = page[27 + page[26] + sum(lengths) :]
+        if len(page) >= 27 + page[26] + sum(lengths) and (not after or after.startswith(TAGS)):
+            return
+    raise AudioError("damaged: cut short inside an Ogg page")

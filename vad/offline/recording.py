@@ -1,0 +1,115 @@
+"""Running the detector over one whole recording, from a file or from memory."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from vad.audio.file import AudioFile, naming
+from vad.core.config import Config
+from vad.core.errors import AudioError, ConfigError
+from vad.core.events import Segment
+from vad.core.samples import mono
+from vad.offline.channels import CancellationCheck, Channel, chosen_channels
+from vad.offline.track import Track
+
+SLICE_FRAMES = 1 << 18  # bounds the copies that mixing and resampling make
+
+
+def detect(
+    audio: Any,
+    sample_rate: float | None = None,
+    config: Config | None = None,
+    *,
+    channel: int | None = None,
+) -> list[Segment]:
+    """Return the stretches of speech in a file, or in samples at `sample_rate`.
+
+    Samples are floats or integer PCM, shaped `(n,)` or `(n, channels)`. Channels are mixed unless
+    `channel`, counted from 1, picks one.
+
+    >>> detect(np.zeros(8000), sample_rate=8000)
+    []
+    """
+    require_one_track(channel)
+    return analyse(audio, sample_rate, config, channel=channel)[0].segments
+
+
+def probabilities(
+    audio: Any,
+    sample_rate: float | None = None,
+    config: Config | None = None,
+    *,
+    channel: int | None = None,
+) -> np.ndarray:
+    """Return the probability of speech in each whole 16 ms block. Arguments are as for `detect`.
+
+    >>> probabilities(np.zeros(600), sample_rate=16000)
+    array([0., 0.])
+    """
+    require_one_track(channel)
+    return analyse(audio, sample_rate, config, channel=channel, keep_blocks=True)[0].probabilities
+
+
+def analyse(
+    audio: Any,
+    sample_rate: float | None = None,
+    config: Config | None = None,
+    *,
+    channel: Channel = None,
+    keep_blocks: bool = False,
+    on_progress: Callable[[float], None] | None = None,
+) -> list[Track]:
+    """Return what the detector makes of each chosen channel of a file or of samples."""
+    if not isinstance(audio, str | os.PathLike):
+        if sample_rate is None:
+            raise AudioError("samples need their sample_rate")
+        return analyse_blocks(_slices(audio), sample_rate, config, channel, keep_blocks)
+    with AudioFile(audio) as file, naming(file.path):
+        if sample_rate not in (None, file.sample_rate):
+            raise AudioError(f"is at {file.sample_rate} Hz, not {sample_rate}; omit sample_rate")
+        blocks = file.blocks(on_progress)
+        return analyse_blocks(blocks, file.sample_rate, config, channel, keep_blocks)
+
+
+def analyse_blocks(
+    blocks: Iterable[np.ndarray],
+    sample_rate: float,
+    config: Config | None,
+    channel: Channel,
+    keep_blocks: bool,
+) -> list[Track]:
+    """Feed one block or more to a fresh detector for each chosen channel."""
+    blocks = iter(blocks)
+    first = next(blocks)
+    if first.ndim > 1:
+        mono(first[:2])  # refuses a wrong shape, which picking a channel would hide
+    numbers = chosen_channels(channel, first.shape[1] if first.ndim > 1 else 1)
+    tracks = [Track(sample_rate, config, number, keep_blocks) for number in numbers]
+    cancellation = CancellationCheck()
+    for block in itertools.chain([first], blocks):
+        for track in tracks:
+            track.feed(block)
+        if channel is None:
+            cancellation.feed(block)
+    for track in tracks:
+        track.finish()
+    cancellation.require_audible_mix(found_speech=bool(tracks[0].segments))
+    return tracks
+
+
+def require_one_track(channel: Channel) -> None:
+    if channel == "each":
+        raise ConfigError("this takes one channel at a time, not 'each'")
+
+
+def _slices(audio: Any) -> Iterable[np.ndarray]:
+    samples = (
+        mono(audio) if isinstance(audio, bytes | bytearray | memoryview) else np.asarray(audio)
+    )
+    if samples.ndim == 0:
+        raise AudioError(f"audio must be a path or samples, not {type(audio).__name__}")
+    starts = range(0, max(len(samples), 1), SLICE_FRAMES)
+    return (samples[start : start + SLICE_FRAMES] for start in starts)
