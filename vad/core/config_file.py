@@ -1,9 +1,12 @@
-"""Reading one table of a TOML config file."""
+"""TOML config files."""
 
+import dataclasses
+import json
 import tomllib
 from pathlib import Path
 from typing import Any
 
+from vad.core.config import Config
 from vad.core.errors import ConfigError
 from vad.core.settings import checked_values, require_known
 from vad.core.text import read_text
@@ -14,13 +17,34 @@ TABLES = ("detector", "serve")
 def read_table(path: Path, table: str, settings: type) -> dict[str, Any]:
     """Return the values under `[table]`, checked against the dataclass `settings`."""
     try:
-        document = tomllib.loads(read_text(path))
+        document = _with_plain_keys(tomllib.loads(read_text(path)))
         for name, content in document.items():
             if not isinstance(content, dict):
                 raise ConfigError(f"{name!r} must stand under [detector] or [serve]")
             require_known(name, TABLES, "table")
-        return checked_values(settings, document.get(table, {}))
+        return checked_values(settings, _with_plain_keys(document.get(table, {})))
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path}: not valid TOML: {error}") from None
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
+
+
+def config_text(config: Config) -> str:
+    """Return a config file that gives these settings."""
+    values = {
+        name: value for name, value in dataclasses.asdict(config).items() if value is not None
+    }
+    # JSON's numbers, booleans and strings are also TOML's.
+    lines = [f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in values.items()]
+    return "\n".join(["[detector]", *lines, ""])
+
+
+def _with_plain_keys(table: dict[str, Any]) -> dict[str, Any]:
+    """Accept `Min-Silence` for `min_silence`: people copy the flag's spelling."""
+    plain = {}
+    for key, value in table.items():
+        name = key.lower().replace("-", "_")
+        if name in plain:
+            raise ConfigError(f"{name} is given twice")
+        plain[name] = value
+    return plain

@@ -30,6 +30,11 @@ def chosen_channels(channel: Channel, available: int) -> list[int | None]:
     return [channel]
 
 
+def require_one_track(channel: Channel) -> None:
+    if channel == "each":
+        raise ConfigError("this takes one channel at a time, not 'each'")
+
+
 def take_channel(block: np.ndarray, channel: int | None) -> np.ndarray:
     return block if channel is None or block.ndim == 1 else block[:, channel - 1]
 

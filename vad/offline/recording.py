@@ -9,10 +9,10 @@ import numpy as np
 
 from vad.audio.file import AudioFile, naming
 from vad.core.config import Config
-from vad.core.errors import AudioError, ConfigError
+from vad.core.errors import AudioError
 from vad.core.events import Segment
 from vad.core.samples import mono
-from vad.offline.channels import CancellationCheck, Channel, chosen_channels
+from vad.offline.channels import CancellationCheck, Channel, chosen_channels, require_one_track
 from vad.offline.track import Track
 
 SLICE_FRAMES = 1 << 18  # bounds the copies that mixing and resampling make
@@ -98,11 +98,6 @@ def analyse_blocks(
         track.finish()
     cancellation.require_audible_mix(found_speech=bool(tracks[0].segments))
     return tracks
-
-
-def require_one_track(channel: Channel) -> None:
-    if channel == "each":
-        raise ConfigError("this takes one channel at a time, not 'each'")
 
 
 def _slices(audio: Any) -> Iterable[np.ndarray]:

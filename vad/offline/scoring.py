@@ -13,7 +13,7 @@ from vad.core.timing import BLOCK_SECONDS
 
 @dataclass(frozen=True)
 class Score:
-    """Seconds scored, and seconds wrong. Scores add up, which pools their files.
+    """Seconds scored, and seconds wrong.
 
     A rate is NaN when the reference has nothing of its kind.
     """
@@ -24,9 +24,6 @@ class Score:
     false_alarm: float = 0.0
     start_delays: tuple[float, ...] = ()
     end_delays: tuple[float, ...] = ()
-
-    def __add__(self, other: "Score") -> "Score":
-        return Score(**{name: value + vars(other)[name] for name, value in vars(self).items()})
 
     @property
     def miss_rate(self) -> float:
@@ -50,6 +47,19 @@ class Score:
     @property
     def end_delay(self) -> float:
         return float(np.median(self.end_delays)) if self.end_delays else math.nan
+
+
+def pooled(scores: Iterable[Score]) -> Score:
+    """Return the score of several recordings taken together."""
+    scores = list(scores)
+    return Score(
+        sum(score.speech for score in scores),
+        sum(score.non_speech for score in scores),
+        sum(score.miss for score in scores),
+        sum(score.false_alarm for score in scores),
+        tuple(delay for score in scores for delay in score.start_delays),
+        tuple(delay for score in scores for delay in score.end_delays),
+    )
 
 
 class Scorer:

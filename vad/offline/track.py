@@ -89,6 +89,11 @@ class Track:
             self._best_probability = self.detector.probabilities.max(initial=self._best_probability)
 
 
+def why_empty(tracks: list[Track]) -> str:
+    """Say which tracks hold no speech and why, or nothing if all hold some."""
+    return "; ".join(filter(None, (track.why_empty() for track in tracks)))
+
+
 def full_scale(block: np.ndarray) -> np.ndarray:
     """Return a block as one channel of floats, with full scale at 1."""
     samples = mono(block)

@@ -1,0 +1,147 @@
+"""What the commands that work on recordings share: options, a progress bar and the summary."""
+
+import functools
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from vad.cli._options import Command
+from vad.core.text import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from vad.offline.batch import Report
+
+FORMATS = click.Choice(["audacity", "textgrid", "rttm", "csv", "jsonl"], case_sensitive=False)
+PATH = click.Path(path_type=Path, readable=False)
+PROGRESS_DELAY = 0.5  # seconds; shorter work shows no bar, and does not pay for importing one
+
+log = logging.getLogger("vad")
+
+
+def _channel(
+    _context: click.Context, _option: click.Parameter, text: str | None
+) -> int | str | None:
+    if text is None or text == "each":
+        return text
+    if not text.isdecimal() or int(text) < 1:
+        raise click.BadParameter(f"{text!r} is neither 'each' nor a number from 1")
+    return int(text)
+
+
+audio_argument = click.argument("audio", nargs=-1, required=True, type=PATH)
+any_channel_option = click.option(
+    "--channel",
+    callback=_channel,
+    metavar="N|each",
+    help="Use one channel, counted from 1, or each on its own. [their mix]",
+)
+one_channel_option = click.option(
+    "--channel",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Use one channel, counted from 1. [their mix]",
+)
+overwrite_option = click.option("--overwrite", is_flag=True, help="Replace existing outputs.")
+jobs_option = click.option(
+    "--jobs",
+    "-j",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Processes to use. [every core, when that pays]",
+)
+collar_option = click.option(
+    "--collar",
+    default=0.0,
+    metavar="SECONDS",
+    help="Leave this much unscored, centred on each boundary of the reference. [0]",
+)
+
+
+def reference_options(command: Command) -> Command:
+    """Give a command the flags that find reference labels, and pass it a `reference`."""
+
+    @click.option(
+        "--reference",
+        "-r",
+        type=PATH,
+        help="A label file, or a folder that mirrors the audio. [beside the audio]",
+    )
+    @click.option("--reference-format", type=FORMATS, help="Which to use, if there are several.")
+    @click.option("--tier", metavar="NAME", help="Use one tier, speaker or label. [all]")
+    @click.option("--ignore", multiple=True, metavar="TEXT", help="A label that marks a pause.")
+    @functools.wraps(command)
+    def with_reference(
+        reference: Path | None,
+        reference_format: str | None,
+        tier: str | None,
+        ignore: tuple[str, ...],
+        **arguments: Any,
+    ) -> Any:
+        from vad.offline.references import LabelSource
+
+        source = LabelSource(reference, tier=tier, ignore=ignore, format=reference_format)
+        return command(reference=source, **arguments)
+
+    return with_reference
+
+
+@contextmanager
+def progress_bar(title: str, wanted: bool = True) -> Iterator[Callable[[float], None] | None]:
+    """Yield a function that shows the share done and the time left, if there is a terminal."""
+    if not (wanted and sys.stderr.isatty()):
+        yield None
+        return
+    with ExitStack() as stack:
+        due = time.monotonic() + PROGRESS_DELAY
+        bar = None
+
+        def show(share: float) -> None:
+            nonlocal bar
+            if bar is None and time.monotonic() > due and share < 1:
+                bar = stack.enter_context(_rich_bar())
+                bar.add_task(title, total=1)
+            if bar is not None:
+                bar.update(bar.task_ids[0], completed=share)
+
+        yield show
+
+
+def _rich_bar() -> "Progress":
+    from rich.console import Console
+    from rich.progress import Progress
+
+    columns: list[Any] = [*Progress.get_default_columns(), "left"]
+    return Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+
+
+def summarise(report: "Report", verb: str) -> int:
+    """Say what became of the files, and return the exit status."""
+    for path, why in report.no_speech.items():
+        log.info("%s", printable(f"{path}: {why}"))
+    for message in report.failed.values():
+        log.error("%s", printable(message))
+    skipped, failed = len(report.skipped), len(report.failed)
+    parts = [f"{verb} {_files(len(report.done))}"]
+    if report.no_speech:
+        parts.append(f"{len(report.no_speech)} without speech")
+    if skipped:
+        parts.append(f"skipped {skipped} whose output exists (--overwrite replaces it)")
+    if report.not_audio:
+        parts.append(f"passed over {_files(len(report.not_audio))} with no audio")
+    if failed:
+        parts.append(f"{failed} failed")
+    if skipped or report.not_audio or len(report.done) + failed > 1:
+        log.info("%s", "; ".join(parts))
+    return 1 if failed or not (report.done or skipped) else 0
+
+
+def _files(count: int) -> str:
+    return f"{count} file" if count == 1 else f"{count} files"

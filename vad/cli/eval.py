@@ -1,0 +1,67 @@
+import json
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from vad.cli import _files
+from vad.cli._options import settings_options
+from vad.core.text import printable
+
+if TYPE_CHECKING:
+    from vad.offline.scoring import Score
+
+# Each field of a score, with its heading and format in the table.
+COLUMNS = {
+    "speech": ("speech s", ".3f"),
+    "non_speech": ("other s", ".3f"),
+    "miss": ("miss s", ".3f"),
+    "false_alarm": ("false alarm s", ".3f"),
+    "miss_rate": ("miss", ".1%"),
+    "false_alarm_rate": ("false alarm", ".1%"),
+    "error": ("error", ".1%"),
+    "start_delay": ("start delay s", "+.3f"),
+    "end_delay": ("end delay s", "+.3f"),
+}
+
+
+@click.command("eval")
+@_files.audio_argument
+@_files.reference_options
+@click.option("--hypothesis", type=_files.PATH, help="Score these labels, not the detector's.")
+@_files.collar_option
+@click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
+@_files.one_channel_option
+@_files.jobs_option
+@settings_options()
+def command(audio: tuple[Path, ...], hypothesis: Path | None, as_json: bool, **options: Any) -> int:
+    """Score the detector against reference labels."""
+    from vad.offline.evaluation import evaluate
+    from vad.offline.references import LabelSource
+
+    source = LabelSource(hypothesis) if hypothesis else None
+    with _files.progress_bar("Scoring") as progress:
+        result = evaluate(audio, hypothesis=source, on_progress=progress, **options)
+    if result.scores and as_json:
+        files = {name: _fields(score) for name, score in result.scores.items()}
+        click.echo(json.dumps({"files": files, "all": _fields(result.total)}, indent=2))
+    elif result.scores:
+        _print_table([*result.scores.items(), ("all", result.total)])
+    return _files.summarise(result.report, "scored")
+
+
+def _fields(score: "Score") -> dict[str, float | None]:
+    values = {name: getattr(score, name) for name in COLUMNS}
+    return {name: None if math.isnan(value) else round(value, 6) for name, value in values.items()}
+
+
+def _print_table(scores: list[tuple[str, "Score"]]) -> None:
+    rows = [["file", *(heading for heading, _ in COLUMNS.values())]]
+    for name, score in scores:
+        fields = _fields(score).items()
+        cells = ["-" if value is None else format(value, COLUMNS[key][1]) for key, value in fields]
+        rows.append([printable(name), *cells])
+    name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for name, *cells in rows:
+        click.echo("  ".join([name.ljust(name_width), *map(str.rjust, cells, widths)]))

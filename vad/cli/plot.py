@@ -1,0 +1,25 @@
+import math
+from pathlib import Path
+from typing import Any
+
+import click
+
+from vad.cli import _files
+from vad.cli._options import settings_options
+
+
+@click.command("plot")
+@click.argument("audio", type=_files.PATH)
+@click.option("--output", "-o", type=_files.PATH, help="A PNG, SVG, PDF or JPEG file. [AUDIO.png]")
+@click.option("--start", default=0.0, metavar="SECONDS", help="Show from this time.")
+@click.option("--end", default=math.inf, metavar="SECONDS", help="Show up to this time.")
+@_files.one_channel_option
+@_files.reference_options
+@settings_options()
+def command(audio: Path, output: Path | None, **options: Any) -> None:
+    """Draw a recording's waveform, probability, segments and levels."""
+    from vad.offline.plotting import plot_to_file
+
+    output = output or Path(f"{audio.name}.png")
+    plot_to_file(audio, output, **options)
+    _files.log.info("wrote %s", output)

@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from vad.cli import _files
+from vad.cli._options import settings_options
+from vad.core.config import Config
+from vad.core.config_file import config_text
+
+
+@click.command("tune")
+@_files.audio_argument
+@click.option(
+    "--output", "-o", type=_files.PATH, default="tuned.toml", help="The file to write. [tuned.toml]"
+)
+@_files.overwrite_option
+@_files.reference_options
+@_files.collar_option
+@_files.one_channel_option
+@_files.jobs_option
+@settings_options()
+def command(
+    audio: tuple[Path, ...], output: Path, overwrite: bool, config: Config, **options: Any
+) -> int:
+    """Find the threshold and durations that suit labelled recordings."""
+    from vad.offline.atomic import require_new, write_text
+    from vad.offline.tuning import CANDIDATES, tune
+
+    require_new(output, overwrite)
+    with _files.progress_bar("Listening") as progress:
+        tuning = tune(audio, config=config, on_progress=progress, **options)
+    write_text(output, config_text(tuning.config))
+
+    before, after = tuning.before.error, tuning.held_out.error
+    click.echo(f"error before tuning:      {before:6.1%}")
+    click.echo(f"error on files held out:  {after:6.1%}  ({tuning.folds} folds)")
+    click.echo(f"gain:                     {100 * (before - after):5.1f} points")
+    if tuning.config == config:
+        click.echo("Tuning does not help here, so the settings stay as they were.")
+    for name in CANDIDATES:
+        click.echo(f"{name} = {getattr(tuning.config, name)}  (was {getattr(config, name)})")
+    click.echo(f"Use them with --config {output}")
+    return _files.summarise(tuning.report, "tuned on")

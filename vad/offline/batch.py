@@ -1,0 +1,133 @@
+"""Doing one job for each of many recordings, so that a bad one does not stop the rest."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol
+
+from vad.audio.decoder import NotAudioError
+from vad.audio.file import naming
+from vad.core.errors import ConfigError, VadError
+from vad.offline.inputs import Recording
+
+OnProgress = Callable[[float], None]  # is given the share of the work that is done
+
+# A rough model of one core, to decide whether starting processes pays and to share out the work.
+SECONDS_PER_FILE = 0.001
+SECONDS_PER_WAV_BYTE = 5e-9
+SECONDS_PER_COMPRESSED_BYTE = 5e-8
+WORTH_PROCESSES = 3.0  # seconds of work; starting them takes about one
+GROUP_SECONDS = 0.2  # short files travel together, because each message has a cost
+
+
+class Job(Protocol):
+    def __call__(self, recording: Recording, on_progress: OnProgress | None) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Any = None
+    error: VadError | None = None
+
+
+@dataclass
+class Report:
+    """What became of each file."""
+
+    done: list[Path] = field(default_factory=list)
+    skipped: list[Path] = field(default_factory=list)  # their output was there already
+    not_audio: list[Path] = field(default_factory=list)  # other files found in folders
+    failed: dict[Path, str] = field(default_factory=dict)  # each message names its file
+    no_speech: dict[Path, str] = field(default_factory=dict)  # among those done, and why
+
+    @contextmanager
+    def noting_failure(self, recording: Recording) -> Iterator[None]:
+        try:
+            with naming(recording.path):
+                yield
+        except VadError as error:
+            self.failed[recording.path] = str(error)
+
+
+def run_batch(
+    job: Job,
+    recordings: list[Recording],
+    report: Report,
+    *,
+    jobs: int | None = 1,
+    scheduler: str | None = None,
+    on_progress: OnProgress | None = None,
+) -> Iterator[tuple[Recording, Any]]:
+    """Yield each recording with the job's result, in order. Failures go to `report`.
+
+    `jobs` is the number of processes; None means one for each core, if that pays.
+    """
+    if jobs is not None and jobs < 1:
+        raise ConfigError(f"jobs must be 1 or more, not {jobs}")
+    total, finished = sum(map(_cost, recordings)), 0.0
+    if jobs is None:
+        beside_longest = total - max(map(_cost, recordings), default=0)
+        jobs = _cores() if beside_longest > WORTH_PROCESSES / 2 and total > WORTH_PROCESSES else 1
+
+    def show(recording: Recording, share: float) -> None:
+        if on_progress:
+            on_progress((finished + share * _cost(recording)) / total)
+
+    if scheduler:
+        from vad.offline.cluster import run_on_cluster
+
+        outcomes = run_on_cluster(job, _groups(recordings), scheduler)
+    elif min(jobs, len(recordings)) > 1:
+        from vad.offline.processes import run_in_processes
+
+        outcomes = run_in_processes(job, _groups(recordings), jobs)
+    else:
+        outcomes = ((each, attempt(job, each, partial(show, each))) for each in recordings)
+
+    with closing(outcomes):
+        for recording, outcome in outcomes:
+            show(recording, 1)
+            finished += _cost(recording)
+            if outcome.error is None:
+                yield recording, outcome.result
+            elif isinstance(outcome.error, NotAudioError) and not recording.must_be_audio:
+                report.not_audio.append(recording.path)
+            else:
+                report.failed[recording.path] = str(outcome.error)
+
+
+def attempt(job: Job, recording: Recording, on_progress: OnProgress | None = None) -> Outcome:
+    try:
+        with naming(recording.path):
+            return Outcome(result=job(recording, on_progress))
+    except VadError as error:
+        return Outcome(error=error.with_traceback(None))
+
+
+def attempt_each(job: Job, group: list[Recording]) -> list[Outcome]:
+    return [attempt(job, recording) for recording in group]
+
+
+def _cost(recording: Recording) -> float:
+    is_wav = recording.name.lower().endswith(".wav")
+    per_byte = SECONDS_PER_WAV_BYTE if is_wav else SECONDS_PER_COMPRESSED_BYTE
+    return SECONDS_PER_FILE + recording.size * per_byte
+
+
+def _groups(recordings: list[Recording]) -> list[list[Recording]]:
+    groups: list[list[Recording]] = []
+    room = 0.0
+    for recording in recordings:
+        if _cost(recording) > room:
+            groups.append([])
+            room = GROUP_SECONDS
+        groups[-1].append(recording)
+        room -= _cost(recording)
+    return groups
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

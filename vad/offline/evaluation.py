@@ -1,0 +1,72 @@
+"""Scoring the detector, or label files, against reference labels."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from vad.audio.file import AudioFile
+from vad.core.config import Config
+from vad.core.detector import Detector
+from vad.core.events import Segment
+from vad.offline.batch import OnProgress, Report, run_batch
+from vad.offline.channels import require_one_track
+from vad.offline.inputs import Inputs, Recording, as_paths, find_recordings
+from vad.offline.recording import analyse
+from vad.offline.references import LabelSource
+from vad.offline.scoring import Score, Scorer, pooled, require_collar
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    scores: dict[str, Score]  # by the name of the recording
+    report: Report
+
+    @property
+    def total(self) -> Score:
+        return pooled(self.scores.values())
+
+
+def evaluate(
+    inputs: Inputs,
+    reference: LabelSource | None = None,
+    config: Config | None = None,
+    *,
+    hypothesis: LabelSource | None = None,
+    collar: float = 0,
+    channel: int | None = None,
+    jobs: int | None = 1,
+    on_progress: OnProgress | None = None,
+) -> Evaluation:
+    """Score the speech that the detector finds in files and folders, or that `hypothesis` holds.
+
+    References lie beside the audio unless `reference` says otherwise. `collar` seconds, centred on
+    each boundary of the reference, are not scored.
+    """
+    require_collar(collar)
+    report, scores = Report(), {}
+    recordings = find_recordings(as_paths(inputs))
+    require_one_track(channel)
+    Detector(config=config)  # compiles once, not in each worker, and refuses bad settings once
+    job = _measure if hypothesis else partial(_detect, config, channel)
+    results = run_batch(job, recordings, report, jobs=jobs, on_progress=on_progress)
+    reference = reference or LabelSource()
+    is_only = len(recordings) == 1
+    for recording, (duration, segments) in results:
+        with report.noting_failure(recording):
+            truth = reference.speech(recording, duration, is_only)
+            if hypothesis:
+                segments = hypothesis.speech(recording, duration, is_only)
+            scores[recording.name] = Scorer(truth, duration, collar).score(segments)
+            report.done.append(recording.path)
+    return Evaluation(scores, report)
+
+
+def _detect(
+    config: Config | None, channel: int | None, recording: Recording, on_progress: OnProgress | None
+) -> tuple[float, list[Segment]]:
+    (track,) = analyse(recording.path, None, config, channel=channel, on_progress=on_progress)
+    return track.duration, track.segments
+
+
+def _measure(recording: Recording, on_progress: OnProgress | None) -> tuple[float, list[Segment]]:
+    with AudioFile(recording.path) as audio:
+        return sum(map(len, audio.blocks(on_progress))) / audio.sample_rate, []

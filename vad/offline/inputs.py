@@ -1,0 +1,112 @@
+"""Finding the recordings among the files and folders that a user names."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from vad.core.errors import VadError
+from vad.offline.labels import FORMAT_OF_SUFFIX
+
+AnyPath = str | os.PathLike[str]
+Inputs = AnyPath | Iterable[AnyPath]
+
+# Content decides what is audio. But a file with one of these names was meant to be, so it is a
+# failure if it is not, where a stray photograph is passed over.
+AUDIO_SUFFIXES = frozenset(
+    f".{suffix}"
+    for family in (
+        "wav wave bwf rf64 w64 aif aiff aifc au caf sph flac wv ape",
+        "ogg oga opus spx mp2 mp3 m4a m4b aac ac3 amr wma mka weba",
+        "mp4 m4v mov mkv webm avi wmv flv mpg mpeg mts 3gp",
+    )
+    for suffix in family.split()
+)
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    name: str  # the path below the inputs' common folder; outputs mirror it
+    id: str  # the name without its extension, unless that would make two recordings alike
+    size: int  # bytes
+    must_be_audio: bool
+
+
+def as_paths(inputs: Inputs) -> list[Path]:
+    return [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
+
+
+def is_one_file(paths: list[Path]) -> bool:
+    return len(paths) == 1 and not paths[0].is_dir()
+
+
+def is_output_folder(paths: list[Path], output: AnyPath) -> bool:
+    """Whether `output` stands for a folder, as it must unless there is one input file."""
+    target = Path(output)
+    if is_one_file(paths) and not (target.is_dir() or os.fspath(output).endswith(("/", os.sep))):
+        require_not_input(target, paths)
+        return False
+    if target.exists() and not target.is_dir():
+        raise VadError(f"{target}: is a file, but the output here must be a folder")
+    return True
+
+
+def require_not_input(target: Path, paths: list[Path]) -> None:
+    if target.exists() and any(path.exists() and path.samefile(target) for path in paths):
+        raise VadError(f"{target}: is an input, so it cannot be the output")
+
+
+def find_recordings(
+    paths: list[Path], is_output: Callable[[str], bool] = lambda _: False
+) -> list[Recording]:
+    """Return the files named and those in the folders named, in order and once each."""
+    if not paths:
+        raise VadError("no audio files were given")
+    found: dict[str, tuple[Path, bool]] = {}  # by absolute path
+    folders = set()
+    for given in paths:
+        absolute = os.path.abspath(given)  # noqa: PTH100 - resolve() would follow links elsewhere
+        if given.is_dir():
+            folders.add(absolute)
+            for below in _walk(given, is_output, {given.resolve()}):
+                entry = (given / below, below.suffix.lower() in AUDIO_SUFFIXES)
+                found.setdefault(f"{absolute.rstrip(os.sep)}{os.sep}{below}", entry)
+        else:
+            folders.add(str(Path(absolute).parent))
+            found[absolute] = (given, True)
+    if not found:
+        raise VadError(f"{', '.join(map(str, paths))}: no audio files there")
+    root = os.path.commonpath(list(folders))
+    names = [absolute[len(root) :].lstrip(os.sep).replace(os.sep, "/") for absolute in found]
+    stems = [os.path.splitext(name)[0] for name in names]  # noqa: PTH122 - these are not paths
+    uses = Counter(
+        stem for stem, (_, is_audio) in zip(stems, found.values(), strict=True) if is_audio
+    )
+    return [
+        Recording(path, name, name if uses[stem] > is_audio else stem, _size(path), is_audio)
+        for name, stem, (path, is_audio) in zip(names, stems, found.values(), strict=True)
+    ]
+
+
+def _walk(folder: Path, is_output: Callable[[str], bool], above: set[Path]) -> Iterator[Path]:
+    """Yield paths relative to the folder. Links are followed, unless they lead in a circle."""
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        name = Path(entry.name)
+        if entry.name.startswith(".") or is_output(entry.name):
+            continue
+        if not entry.is_dir():
+            if name.suffix.lower() not in FORMAT_OF_SUFFIX:
+                yield name
+        elif not os.access(entry, os.R_OK | os.X_OK):
+            yield name  # it will fail by name, like any other bad file
+        elif (real := (folder / name).resolve()) not in above:
+            yield from (name / below for below in _walk(folder / name, is_output, above | {real}))
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0  # reading it will tell the user why

@@ -1,0 +1,141 @@
+"""Labelling files and folders."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from vad.core.config import Config
+from vad.core.detector import Detector
+from vad.core.errors import ConfigError
+from vad.core.settings import require_known
+from vad.offline.atomic import encoded, write_text
+from vad.offline.batch import OnProgress, Report, run_batch
+from vad.offline.channels import Channel
+from vad.offline.inputs import (
+    AnyPath,
+    Inputs,
+    Recording,
+    as_paths,
+    find_recordings,
+    is_one_file,
+    is_output_folder,
+)
+from vad.offline.labels import FORMAT_OF_SUFFIX, FORMATS, Format
+from vad.offline.labels.model import Labels
+from vad.offline.recording import analyse
+from vad.offline.track import why_empty
+
+
+def label_files(
+    inputs: Inputs,
+    output: AnyPath | BinaryIO,
+    config: Config | None = None,
+    *,
+    format: str | None = None,
+    channel: Channel = None,
+    overwrite: bool = False,
+    jobs: int | None = 1,
+    scheduler: str | None = None,
+    on_progress: OnProgress | None = None,
+) -> Report:
+    """Write the speech in files and folders as labels, and report what became of each file.
+
+    `output` is a folder that mirrors the inputs, a binary stream, or for one input a file, whose
+    extension may stand in for `format`. Recordings that have a label file already are skipped,
+    unless `overwrite` is set. `jobs` processes share the work (None: every core, if that pays),
+    or the Dask cluster at `scheduler` does.
+    """
+    paths = as_paths(inputs)
+    recordings = find_recordings(paths)
+    report = Report()
+    writer: _FileWriter | _StreamWriter
+    if isinstance(output, str | os.PathLike):
+        writer = _FileWriter(paths, output, format, overwrite, report)
+        recordings = [recording for recording in recordings if not writer.skips(recording)]
+    else:
+        writer = _StreamWriter(paths, output, format, report)
+    Detector(config=config)  # compiles once, not in each worker, and refuses bad settings once
+    job = partial(_label, config, channel)
+    results = run_batch(
+        job, recordings, report, jobs=jobs, scheduler=scheduler, on_progress=on_progress
+    )
+    for recording, (labels, why) in results:
+        writer.write(recording, labels)
+        if why:
+            report.no_speech[recording.path] = why
+    return report
+
+
+def _label(
+    config: Config | None, channel: Channel, recording: Recording, on_progress: OnProgress | None
+) -> tuple[Labels, str]:
+    tracks = analyse(recording.path, config=config, channel=channel, on_progress=on_progress)
+    tiers = {track.name: track.segments for track in tracks}
+    return Labels(recording.name, recording.id, tracks[0].duration, tiers), why_empty(tracks)
+
+
+def _format(name: str | None) -> Format:
+    require_known(name or "audacity", FORMATS, "format")
+    return FORMATS[name or "audacity"]
+
+
+class _FileWriter:
+    """Gives each recording a label file of its own."""
+
+    def __init__(
+        self,
+        inputs: list[Path],
+        output: AnyPath,
+        format: str | None,
+        overwrite: bool,
+        report: Report,
+    ) -> None:
+        self._output = Path(output)
+        self._is_folder = is_output_folder(inputs, output)
+        if not self._is_folder:
+            format = format or FORMAT_OF_SUFFIX.get(self._output.suffix.lower())
+        self._format = _format(format)
+        self._overwrite = overwrite
+        self._report = report
+
+    def skips(self, recording: Recording) -> bool:
+        if self._overwrite or not os.path.isfile(self._target(recording)):  # noqa: PTH113
+            return False
+        self._report.skipped.append(recording.path)
+        return True
+
+    def write(self, recording: Recording, labels: Labels) -> None:
+        if self.skips(recording):  # someone may have made it since the run began
+            return
+        with self._report.noting_failure(recording):
+            write_text(self._target(recording), self._format.header + self._format.write(labels))
+            self._report.done.append(recording.path)
+
+    def _target(self, recording: Recording) -> Path:
+        # The audio's extension stays, so that a.wav and a.flac never share a label file.
+        in_folder = recording.name + self._format.suffix
+        return self._output / in_folder if self._is_folder else self._output
+
+
+class _StreamWriter:
+    """Writes all labels to one stream."""
+
+    def __init__(
+        self, inputs: list[Path], stream: BinaryIO, format: str | None, report: Report
+    ) -> None:
+        self._format = _format(format)
+        if not (is_one_file(inputs) or self._format.names_recording):
+            raise ConfigError(
+                f"{format or 'audacity'} labels do not name their file; for several files give "
+                "--output FOLDER, or --format rttm, csv or jsonl"
+            )
+        self._stream = stream
+        self._header = self._format.header
+        self._report = report
+
+    def write(self, recording: Recording, labels: Labels) -> None:
+        self._stream.write(encoded(self._header + self._format.write(labels)))
+        self._stream.flush()
+        self._header = ""
+        self._report.done.append(recording.path)

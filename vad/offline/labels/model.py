@@ -1,0 +1,48 @@
+"""What label files hold."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from vad.core.errors import VadError
+from vad.core.events import Segment
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The speech found in one recording."""
+
+    name: str  # the recording's path below the folder that was labelled
+    id: str  # the same without its extension, unless that would make two recordings alike
+    duration: float
+    tiers: dict[str, list[Segment]]  # "speech", or "channel1", "channel2" and so on
+
+    def in_order(self) -> list[tuple[Segment, str]]:
+        """Return every segment with the name of its tier, by time."""
+        return sorted((segment, tier) for tier, found in self.tiers.items() for segment in found)
+
+
+@dataclass(frozen=True)
+class Interval:
+    """One entry of a label file. Without text it marks a pause."""
+
+    start: float
+    end: float
+    text: str
+    tier: str  # a TextGrid's tier, an RTTM's speaker, or else the text again
+    recording: str = ""  # in the formats that name it
+
+    def __post_init__(self) -> None:
+        if not math.isfinite(self.start + self.end):
+            raise VadError("a time is not a finite number")
+        if self.end < self.start:
+            raise VadError(f"it ends at {self.end:g} s, before its start at {self.start:g} s")
+
+
+@contextmanager
+def on_line(number: int) -> Iterator[None]:
+    try:
+        yield
+    except VadError as error:
+        raise VadError(f"line {number}: {error}") from None

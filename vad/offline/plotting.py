@@ -1,0 +1,64 @@
+"""A picture of what the detector makes of a recording."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from vad.audio.file import AudioFile, naming
+from vad.core.config import Config
+from vad.core.errors import ConfigError
+from vad.core.settings import require_known
+from vad.offline.atomic import replacing
+from vad.offline.channels import require_one_track
+from vad.offline.envelope import Envelope
+from vad.offline.extras import require_extra
+from vad.offline.inputs import AnyPath, find_recordings
+from vad.offline.recording import analyse_blocks
+from vad.offline.references import LabelSource
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+
+
+def plot(
+    audio: AnyPath,
+    config: Config | None = None,
+    *,
+    reference: LabelSource | None = None,
+    channel: int | None = None,
+    start: float = 0,
+    end: float = math.inf,
+) -> "Figure":
+    """Return a matplotlib figure of the waveform, probability, segments and levels.
+
+    `start` and `end` zoom in. A reference is drawn if one is given or lies beside the audio.
+    """
+    require_extra("plot", "matplotlib")
+    from vad.offline.figure import draw
+
+    require_one_track(channel)
+    if not 0 <= start < end:
+        raise ConfigError(f"start must be 0 or more and before end, not {start:g} to {end:g}")
+    with AudioFile(audio) as file, naming(file.path):
+        envelope = Envelope(file.sample_rate, channel)
+        blocks = envelope.watching(file.blocks())
+        (track,) = analyse_blocks(blocks, file.sample_rate, config, channel, keep_blocks=True)
+        if start >= track.duration:
+            raise ConfigError(f"ends at {track.duration:.3f} s, before the start at {start:g} s")
+        (recording,) = find_recordings([file.path])
+        reference = reference or LabelSource()
+        truth = reference.speech_if_any(recording, track.duration)
+    return draw(file.path.name, track, envelope, truth, start, min(end, track.duration))
+
+
+def plot_to_file(
+    audio: AnyPath, output: AnyPath, config: Config | None = None, **options: Any
+) -> None:
+    """Save `plot`'s figure in the format that the extension of `output` stands for."""
+    target = Path(output)
+    require_known(target.suffix.lower(), PICTURE_SUFFIXES, "picture format")
+    figure = plot(audio, config, **options)
+    with replacing(target) as partial:
+        figure.savefig(partial, format=target.suffix[1:].lower())

@@ -1,0 +1,163 @@
+"""Pairing recordings with label files, and taking the speech from those."""
+
+import functools
+import logging
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import Path, PurePosixPath
+
+from vad.core.errors import VadError
+from vad.core.events import Segment
+from vad.core.settings import require_known
+from vad.offline.inputs import AnyPath, Recording
+from vad.offline.labels import FORMAT_OF_SUFFIX, FORMATS, read_labels
+from vad.offline.labels.model import Interval
+from vad.offline.scoring import union
+
+PAUSE_WORDS = {"sil", "<sil>", "sp", "silence", "silent", "pause", "nonspeech", "non-speech"}
+OVERRUN = 1.0  # seconds by which a label may lie past the end of its audio
+
+
+def read_speech(
+    path: AnyPath, tier: str | None = None, ignore: Collection[str] = ()
+) -> list[Segment]:
+    """Return the union of the intervals that have text, in a label file of any format."""
+    return LabelSource(path, tier=tier, ignore=ignore).speech_in_file(Path(path))
+
+
+class LabelSource:
+    """Finds each recording's labels: in one file, in a folder, or by default beside the audio.
+
+    `tier` picks a TextGrid's tier, an RTTM's speaker or a label's text, and labels whose text is
+    in `ignore` are pauses. `format` chooses between files such as `a.txt` and `a.TextGrid`.
+    """
+
+    def __init__(
+        self,
+        location: AnyPath | None = None,
+        *,
+        tier: str | None = None,
+        ignore: Collection[str] = (),
+        format: str | None = None,
+    ) -> None:
+        if format is not None:
+            require_known(format, FORMATS, "format")
+        self._location = None if location is None else Path(location)
+        if self._location is not None and not self._location.exists():
+            raise VadError(f"{location}: No such file or directory")
+        self._tier, self._format = tier, format
+        self._ignore = {text.casefold() for text in ignore}
+        self._counted_pause_words: set[str] = set()
+        self._listing = functools.cache(self._label_files_in)
+        self._read = functools.lru_cache(maxsize=4)(_intervals_by_recording)
+
+    def speech(self, recording: Recording, duration: float, is_only: bool) -> list[Segment]:
+        """Return a recording's speech. `is_only` says that no other recording is being scored."""
+        is_given = self._location is not None and not self._location.is_dir()
+        path = self._location if self._location and is_given else self._file_for(recording)
+        by_recording = self._read(path)
+        is_paired = not is_given or is_only or _plain(path.stem) in _names(recording)
+        if len(by_recording) > 1 or not is_paired:
+            intervals = _pick(by_recording, recording, path)
+        else:
+            intervals = next(iter(by_recording.values()), [])
+        speech = self._speech_of(intervals, path)
+        if speech and speech[-1].start > duration + OVERRUN:
+            raise VadError(
+                f"{path} has speech at {speech[-1].start:g} s, but the audio ends at "
+                f"{duration:.3f} s; are its times in seconds, and is it the right file?"
+            )
+        return speech
+
+    def speech_in_file(self, path: Path) -> list[Segment]:
+        by_recording = self._read(path)
+        if len(by_recording) > 1:
+            raise VadError(f"{path}: holds several recordings")
+        return self._speech_of(next(iter(by_recording.values()), []), path)
+
+    def speech_if_any(self, recording: Recording, duration: float) -> list[Segment] | None:
+        """Like `speech`, but a file that merely lies beside the audio may be absent or unusable."""
+        if self._location is None and not self._candidates(recording):
+            return None
+        try:
+            return self.speech(recording, duration, is_only=True)
+        except VadError as error:
+            if self._location is not None:
+                raise
+            logging.getLogger(__name__).warning("going on without a reference: %s", error)
+            return None
+
+    def _speech_of(self, intervals: list[Interval], path: Path) -> list[Segment]:
+        if self._tier is not None and intervals:
+            tiers = sorted({interval.tier for interval in intervals})
+            if self._tier not in tiers:
+                raise VadError(f"{path} has no tier {self._tier!r}, only {', '.join(tiers[:10])}")
+            intervals = [interval for interval in intervals if interval.tier == self._tier]
+        spoken = [
+            each for each in intervals if each.text and each.text.casefold() not in self._ignore
+        ]
+        doubtful = PAUSE_WORDS & {each.text.casefold() for each in spoken}
+        for word in sorted(doubtful - self._counted_pause_words):
+            message = "%s: %r counts as speech, like any text; --ignore %r makes it a pause"
+            logging.getLogger(__name__).warning(message, path, word, word)
+        self._counted_pause_words |= doubtful
+        return union(Segment(each.start, each.end) for each in spoken)
+
+    def _file_for(self, recording: Recording) -> Path:
+        candidates = self._candidates(recording)
+        if not candidates:
+            where = "beside it" if self._location is None else f"in {self._location}"
+            raise VadError(f"no label file of the same name {where}")
+        if len(candidates) > 1:
+            raise VadError(
+                f"{' and '.join(map(str, candidates))} both match; "
+                "choose with --reference or --reference-format"
+            )
+        return candidates[0]
+
+    def _candidates(self, recording: Recording) -> list[Path]:
+        folder = (self._location / recording.name if self._location else recording.path).parent
+        names = {recording.path.name.casefold(), recording.path.stem.casefold()}
+        found = [path for name in names for path in self._listing(folder).get(name, [])]
+        # Where a file system tells A.txt from a.txt, so does the pairing.
+        exact = [path for path in found if path.stem in (recording.path.name, recording.path.stem)]
+        return sorted(exact or found)
+
+    def _label_files_in(self, folder: Path) -> dict[str, list[Path]]:
+        files = defaultdict(list)
+        for path in folder.iterdir() if folder.is_dir() else ():
+            form = FORMAT_OF_SUFFIX.get(path.suffix.lower())
+            if form and self._format in (None, form):
+                files[path.stem.casefold()].append(path)
+        return files
+
+
+def _intervals_by_recording(path: Path) -> dict[str, list[Interval]]:
+    by_recording = defaultdict(list)
+    name = ""
+    for interval in read_labels(path):
+        name = interval.recording or name  # people name the file only on its first row
+        by_recording[_plain(name)].append(interval)
+    return by_recording
+
+
+def _pick(
+    by_recording: dict[str, list[Interval]], recording: Recording, path: Path
+) -> list[Interval]:
+    for name in _names(recording):
+        if name in by_recording:
+            return by_recording[name]
+    raise VadError(f"{path} has no labels under the name {recording.id!r}")
+
+
+def _names(recording: Recording) -> list[str]:
+    """Return what a label file may call a recording, the most exact first."""
+    parts = PurePosixPath(_plain(os.path.abspath(recording.path))).parts  # noqa: PTH100
+    endings = [PurePosixPath(*parts[index:]) for index in range(len(parts))]
+    return [str(name) for ending in endings for name in (ending, ending.with_suffix(""))]
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"\s", "_", name.replace("\\", "/").removeprefix("./")).casefold()
