@@ -1,0 +1,40 @@
+"""What every live source yields, and a recording played as one."""
+
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from vad.core.timing import BLOCK_SECONDS
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from vad.audio.file import AudioFile
+
+FAST_CHUNK_SECONDS = 1.0
+
+
+class Chunk(NamedTuple):
+    """Samples that follow on from the chunk before. `wall` is the Unix time of the last one."""
+
+    samples: "np.ndarray"
+    rate: int
+    wall: float
+
+
+class Gap:
+    """Audio is missing here: the next chunk, if one comes, does not follow on from the last."""
+
+
+def play(file: "AudioFile", fast: bool) -> Iterator[Chunk]:
+    """Yield a recording at the speed at which it was made, or without waiting."""
+    rate = file.sample_rate
+    step = max(1, round(rate * (FAST_CHUNK_SECONDS if fast else BLOCK_SECONDS)))
+    began, played = time.monotonic(), 0
+    for block in file.blocks():
+        for start in range(0, len(block), step):
+            samples = block[start : start + step]
+            played += len(samples)
+            if not fast:
+                time.sleep(max(0.0, began + played / rate - time.monotonic()))
+            yield Chunk(samples, rate, time.time())

@@ -1,0 +1,41 @@
+"""Options that the daemon's commands share."""
+
+import dataclasses
+from pathlib import Path
+from typing import TypeVar
+
+import click
+
+from vad.cli._options import Command, _flag
+from vad.core.errors import ConfigError
+from vad.service.options import InputOptions
+
+Options = TypeVar("Options", bound=InputOptions)
+
+keys_option = click.option(
+    "--keys",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER",
+    help="This client's folder from `vad keys`, for a daemon that has keys.",
+)
+streams_option = click.option(
+    "--stream", "names", multiple=True, metavar="NAME", help="Only this stream. May be repeated."
+)
+SECONDS = click.FloatRange(0, 86_400, min_open=True)
+
+
+def with_one_input(options: Options) -> Options:
+    """Let a flag for one kind of input win over the config file's setting for the other."""
+    if options.device is None or options.input is None:
+        return options
+    flags = click.get_current_context().params
+    if (flags["device"] is None) == (flags["input"] is None):
+        raise ConfigError("give either device or input, not both")
+    return dataclasses.replace(options, device=flags["device"], input=flags["input"])
+
+
+def input_flags(command: Command) -> Command:
+    """Give a command a flag for each field of `InputOptions`."""
+    for field in reversed(dataclasses.fields(InputOptions)):
+        _flag(field)(command)
+    return command

@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from vad.cli._service import SECONDS, keys_option
+
+
+@click.command()
+@click.argument("endpoint")
+@click.argument("action", type=click.Choice(["status", "pause", "resume", "threshold"]))
+@click.argument("value", type=float, required=False)
+@click.option("--stream", metavar="NAME", help="Only this stream, instead of all.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each stream.")
+@click.option(
+    "--timeout",
+    type=SECONDS,
+    default=3,
+    metavar="SECONDS",
+    help="Wait this long for an answer. [3]",
+)
+@keys_option
+def command(
+    endpoint: str,
+    action: Any,
+    value: float | None,
+    stream: str | None,
+    as_json: bool,
+    timeout: float,
+    keys: Path | None,
+) -> None:
+    """Ask a daemon for its status, pause or resume it, or set its threshold.
+
+    ENDPOINT is the daemon's --control endpoint. VALUE is the new threshold. Every action prints
+    the streams as they then stand.
+    """
+    from vad.service import wire
+    from vad.service.control import Request, ask
+
+    streams = ask(endpoint, Request(action, stream, value), keys=keys, timeout=timeout)
+    for status in streams:
+        click.echo(
+            wire.encode(status).decode()
+            if as_json
+            else f"{wire.printable(status.stream)}: {'speech' if status.speaking else 'silence'}, "
+            f"input {status.input}, threshold {status.threshold:g}, time {status.time:.1f} s"
+        )
+    if not streams and not as_json:
+        click.echo("no streams")

@@ -1,0 +1,35 @@
+import signal
+from pathlib import Path
+from typing import Any
+
+import click
+
+from vad.cli._service import SECONDS, input_flags, keys_option, with_one_input
+from vad.service.options import InputOptions
+
+
+@click.command()
+@click.argument("endpoint")
+@input_flags
+@click.option(
+    "--timeout",
+    type=SECONDS,
+    default=10,
+    metavar="SECONDS",
+    help="Fail once the daemon has taken nothing for this long. [10]",
+)
+@keys_option
+def command(endpoint: str, timeout: float, keys: Path | None, **flags: Any) -> None:
+    """Send a microphone, file or pipe to a daemon, as a named stream.
+
+    ENDPOINT is the daemon's --ingest endpoint.
+    """
+    from vad.service.inputs import open_input
+    from vad.service.relay import relay
+    from vad.service.sender import Sender
+
+    given = {name: value for name, value in flags.items() if value is not None}
+    options = with_one_input(InputOptions(**given))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with Sender(endpoint, keys=keys, timeout=timeout) as sender, open_input(options) as source:
+        relay(source, sender, options.name)

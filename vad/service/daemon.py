@@ -1,0 +1,129 @@
+"""The daemon: one thread that serves every socket in turn, and never waits for any of them."""
+
+import gc
+import logging
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from typing import Any
+
+import zmq
+
+from vad.core.config import Config
+from vad.core.detector import Detector
+from vad.core.events import Reason
+from vad.service.control import Control
+from vad.service.ingest import Ingest
+from vad.service.inputs import open_input
+from vad.service.local import LocalInput
+from vad.service.options import ServeOptions
+from vad.service.publisher import Publisher
+from vad.service.sockets import Binder
+from vad.service.stream import TICKS_A_SECOND
+from vad.service.streams import Streams
+
+log = logging.getLogger(__name__)
+
+LEVEL_TICKS = 2
+
+
+def serve(config: Config, options: ServeOptions) -> None:
+    """Run until the only input ends, or until SIGINT or SIGTERM."""
+    with ExitStack() as resources:
+        daemon = _Daemon(config, options, resources)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: daemon.stop.set())
+        gc.freeze()  # or each full collection would walk all of numba, while audio waits
+        daemon.run()
+
+
+class _Daemon:
+    def __init__(self, config: Config, options: ServeOptions, resources: ExitStack) -> None:
+        self.stop = threading.Event()
+        self._ticks = 0
+        self._local: LocalInput | None = None
+        self._ingest: Ingest | None = None
+        self._receivers: dict[Any, Callable[[], None]] = {}
+
+        binder = resources.enter_context(Binder(options.keys, options.insecure))
+        self._publisher = Publisher(binder, options.publish)
+        self._receivers[self._publisher.socket] = self._greet_subscribers
+        pre_roll = options.pre_roll if options.audio else None
+        self._streams = Streams(config, self._publisher, pre_roll)
+        summary = [f"publishing on {self._publisher.address}"]
+        if options.ingest is not None:
+            self._ingest = Ingest(binder, options.ingest, self._streams, options.max_streams)
+            self._receivers[self._ingest.socket] = self._ingest.receive
+            summary.append(f"ingest on {self._ingest.address}")
+        if options.control is not None:
+            control = Control(binder, options.control, self._streams, self._follow_pause)
+            self._receivers[control.socket] = control.receive
+            summary.append(f"control on {control.address}")
+
+        Detector(config=config)  # compiles now: the first message must mean that all is ready
+        if options.has_local_input:
+            source = resources.enter_context(open_input(options))
+            self._local = LocalInput(source, options.name, self._streams)
+            resources.enter_context(closing(self._local))
+            self._receivers[self._local.socket.fileno()] = self._local.receive
+            wait = ", once someone subscribes" if source.is_recording else ""
+            summary.append(f"reading {source.description!r}{wait}")
+            if options.fast and source.is_recording:
+                self._publisher.wait_for_subscribers(self.stop)
+        self._summary = "; ".join(summary)
+
+    def run(self) -> None:
+        log.info("ready: %s", self._summary)
+        reason: Reason = "input_lost"  # stands if an error ends the loop
+        try:
+            self._loop()
+            reason = "shutdown"
+        finally:
+            self._streams.close_all(reason)
+            if self.stop.is_set():
+                self._publisher.stop_waiting()
+
+    def _loop(self) -> None:
+        poller = zmq.Poller()
+        for socket in self._receivers:
+            poller.register(socket, zmq.POLLIN)
+        next_tick = time.monotonic()
+        while not self.stop.is_set() and (self._ingest or (self._local and not self._local.ended)):
+            wait_ms = max(0, math.ceil(1000 * (next_tick - time.monotonic())))
+            for socket, _ in poller.poll(wait_ms):
+                self._receivers[socket]()
+            if (now := time.monotonic()) >= next_tick:
+                self._tick()
+                next_tick += 1 / TICKS_A_SECOND
+                if next_tick < now:  # ticks that were missed are not made up
+                    next_tick = now + 1 / TICKS_A_SECOND
+
+    def _greet_subscribers(self) -> None:
+        prefixes = self._publisher.new_subscriptions()
+        for stream in self._streams:
+            if stream.topic.startswith(prefixes):
+                stream.publish_state()
+        if (local := self._local) and not local.started:
+            topics = local.stream.topic, local.stream.audio_topic, local.stream.level_topic
+            if any(topic.startswith(prefixes) for topic in topics):
+                local.start()
+
+    def _tick(self) -> None:
+        self._ticks += 1
+        if self._local and not self._local.started:
+            self._local.stream.idle_ticks = 0  # a recording that waits for listeners is not lost
+        for stream in self._streams:
+            stream.tick()
+        if self._ingest:
+            self._ingest.tick()
+        if self._ticks % LEVEL_TICKS == 0 and (watched := tuple(self._publisher.level_prefixes)):
+            for stream in self._streams:
+                if stream.level_topic.startswith(watched):
+                    self._publisher.send(stream.level_topic, stream.levels())
+
+    def _follow_pause(self) -> None:
+        if self._local:
+            self._local.follow_pause()

@@ -1,0 +1,201 @@
+"""The daemon's side of remote streams."""
+
+import contextlib
+import logging
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import zmq
+
+from vad.audio.pcm import ENCODINGS
+from vad.core.errors import AudioError, VadError
+from vad.core.events import Reason
+from vad.core.samples import require_rate
+from vad.core.settings import require_known
+from vad.service import wire
+from vad.service.ingest_wire import (
+    EXPIRY_SECONDS,
+    LONGEST_HEADER,
+    LONGEST_MESSAGE,
+    QUEUED_MESSAGES,
+    SOCKET_BUFFER,
+    Audio,
+    End,
+    Reply,
+)
+from vad.service.sockets import Binder, address_of
+from vad.service.stream import TICKS_A_SECOND, Stream
+from vad.service.streams import Streams
+
+log = logging.getLogger(__name__)
+
+LONGEST_FRAME = 64 * LONGEST_MESSAGE  # past this ZeroMQ hangs up, and no reason can be given
+TURN_SECONDS = 0.005  # then subscriptions, commands and the microphone get theirs
+PROBE_TICKS = TICKS_A_SECOND // 2
+
+# As plain integers, because pyzmq's enums cost more than the calls that they are passed to.
+_NOBLOCK, _RCVMORE = int(zmq.NOBLOCK), int(zmq.RCVMORE)
+
+
+@dataclass(slots=True)
+class _Remote:
+    """A stream, its sender, and the meaning of the header that came with its latest audio."""
+
+    stream: Stream
+    sender: bytes
+    header: bytes
+    rate: int
+    frame: np.dtype  # one sample of every channel
+    samples: int = 0
+
+
+class Ingest:
+    """Feeds senders' audio to their streams. Call `receive` whenever `socket` is readable."""
+
+    def __init__(self, binder: Binder, endpoint: str, streams: Streams, max_streams: int) -> None:
+        _allow_a_descriptor_for_each_sender()
+        self.socket = binder.bind(
+            zmq.ROUTER,
+            endpoint,
+            router_mandatory=True,  # a reply to a sender that is gone then says so
+            rcvhwm=QUEUED_MESSAGES,
+            rcvbuf=SOCKET_BUFFER,
+            sndhwm=max(1000, 2 * max_streams),
+            maxmsgsize=LONGEST_FRAME,
+        )
+        self.address = address_of(self.socket)
+        self._streams = streams
+        self._max_streams = max_streams
+        self._by_name: dict[str, _Remote] = {}
+        self._by_header: dict[tuple[bytes, bytes], _Remote] = {}  # saves parsing each one
+
+    def receive(self) -> None:
+        recv, get = self.socket.recv, self.socket.get
+        turn_ends = time.monotonic() + TURN_SECONDS
+        while time.monotonic() < turn_ends:
+            try:
+                sender = recv(_NOBLOCK)
+            except zmq.Again:
+                return
+            message = recv()
+            header, _, pcm = message.partition(b"\n")
+            remote = self._by_header.get((sender, header))
+            try:
+                if get(_RCVMORE) or len(message) > LONGEST_MESSAGE:
+                    self._reject_oversized(message)
+                if remote:
+                    self._feed(remote, pcm)
+                else:
+                    self._obey(sender, header, pcm)
+            except VadError as error:
+                self._refuse(sender, header, str(error))
+
+    def tick(self) -> None:
+        """Close the streams whose senders have gone, or have long sent nothing."""
+        idle = [r for r in self._by_name.values() if r.stream.idle_ticks >= PROBE_TICKS]
+        for remote in idle:
+            if remote.stream.idle_ticks >= EXPIRY_SECONDS * TICKS_A_SECOND:
+                self._close(remote, "input_lost")
+                self._reply(remote.sender, "expired", remote.stream.name, samples=remote.samples)
+            elif remote.stream.idle_ticks % PROBE_TICKS == 0:
+                self._close_if_gone(remote)
+
+    def _feed(self, remote: _Remote, pcm: bytes) -> None:
+        try:
+            samples = np.frombuffer(pcm, remote.frame)
+        except ValueError:
+            size = remote.frame.itemsize
+            raise AudioError(f"{len(pcm)} bytes are not whole frames of {size} bytes") from None
+        remote.stream.feed(samples, remote.rate, time.time())
+        remote.samples += len(samples)
+
+    def _obey(self, sender: bytes, header: bytes, pcm: bytes) -> None:
+        request = _parse(header)
+        wire.require_name(request.stream)
+        remote = self._by_name.get(request.stream)
+        if remote and remote.sender != sender:
+            if not self._close_if_gone(remote):
+                raise VadError(f"the name {request.stream!r} is already in use")
+            remote = None
+        if isinstance(request, End):
+            if remote:
+                self._close(remote, request.reason)
+            self._reply(sender, "ended", request.stream, samples=remote.samples if remote else 0)
+            return
+
+        require_rate(request.rate)
+        require_known(request.encoding, ENCODINGS, "encoding")
+        shape = () if request.channels == 1 else (request.channels,)
+        frame = np.dtype((ENCODINGS[request.encoding].dtype, shape))
+        if remote:
+            del self._by_header[sender, remote.header]
+            remote.header, remote.rate, remote.frame = header, request.rate, frame
+        else:
+            stream = self._open(sender, request)
+            remote = _Remote(stream, sender, header, request.rate, frame)
+            self._by_name[stream.name] = remote
+        self._by_header[sender, header] = remote
+        self._feed(remote, pcm)
+
+    def _open(self, sender: bytes, request: Audio) -> Stream:
+        if len(self._by_name) >= self._max_streams:
+            raise VadError(f"the daemon is at its limit of {self._max_streams} streams")
+        stream = self._streams.open(request.stream, request.rate)
+        log.info("stream %r opened at %d Hz", stream.name, request.rate)
+        self._reply(sender, "opened", stream.name, run=stream.run)
+        return stream
+
+    def _close(self, remote: _Remote, reason: Reason) -> None:
+        del self._by_name[remote.stream.name], self._by_header[remote.sender, remote.header]
+        self._streams.close(remote.stream, reason)
+
+    def _close_if_gone(self, remote: _Remote) -> bool:
+        gone = not self._reply(remote.sender, "waiting", remote.stream.name)
+        if gone:
+            self._close(remote, "input_lost")
+        return gone
+
+    def _reject_oversized(self, message: bytes) -> None:
+        if not self.socket.get(_RCVMORE):
+            raise VadError(f"a message of {len(message)} bytes is over {LONGEST_MESSAGE} bytes")
+        self.socket.recv_multipart()
+        raise VadError("a message must be one frame: a line of JSON, then the PCM")
+
+    def _refuse(self, sender: bytes, header: bytes, reason: str) -> None:
+        try:
+            name = _parse(header).stream
+        except VadError:
+            name = None
+        remote = self._by_name.get(name or "")
+        if remote and remote.sender == sender:
+            remote.stream.lose_input()  # its time would be wrong by the audio just refused
+        log.warning("refused a sender's message: %s", wire.printable(reason))
+        self._reply(sender, "refused", name, reason=reason)
+
+    def _reply(self, sender: bytes, kind: str, name: str | None, **fields: Any) -> bool:
+        """Send a reply without waiting, and tell whether its sender is still connected."""
+        reply = wire.encode(Reply(wire.VERSION, kind, name, **fields))
+        try:
+            self.socket.send_multipart([sender, reply], zmq.NOBLOCK)
+        except zmq.ZMQError as error:
+            return error.errno != zmq.EHOSTUNREACH  # a full queue is a sender that does not read
+        return True
+
+
+def _parse(header: bytes) -> Audio | End:
+    if len(header) > LONGEST_HEADER:
+        raise VadError(
+            f"a message must start with a line of JSON of at most {LONGEST_HEADER} bytes"
+        )
+    return wire.decode(header, Audio | End)
+
+
+def _allow_a_descriptor_for_each_sender() -> None:
+    with contextlib.suppress(ImportError, ValueError, OSError):  # Windows has no such limit
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 2**17 if hard == resource.RLIM_INFINITY else hard
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

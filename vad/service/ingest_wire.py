@@ -1,0 +1,38 @@
+"""What senders and the daemon say to each other. docs/remote.md describes it."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+LONGEST_MESSAGE = 2**18  # bytes; detecting more at once would hold up the other streams
+LONGEST_HEADER = 1024
+EXPIRY_SECONDS = 10  # without a message, after which a stream is closed and its name is free
+
+# Small queues at both ends make a fast sender wait, where large ones would hide minutes of audio.
+QUEUED_MESSAGES = 128
+SOCKET_BUFFER = 2**17
+
+
+class Request(msgspec.Struct, tag_field="type", forbid_unknown_fields=True):
+    """The line of JSON that a sender's message starts with."""
+
+    stream: str
+
+
+class Audio(Request, tag="audio"):
+    rate: int
+    channels: Annotated[int, msgspec.Meta(ge=1, le=64)] = 1
+    encoding: str = "s16le"
+
+
+class End(Request, tag="end"):
+    reason: Literal["end_of_input", "input_lost", "shutdown"] = "end_of_input"
+
+
+class Reply(msgspec.Struct, omit_defaults=True):
+    v: int
+    type: str  # opened, ended, expired, waiting or refused
+    stream: str | None = None
+    run: str | None = None
+    samples: int | None = None
+    reason: str | None = None

@@ -1,0 +1,70 @@
+"""The settings of `vad serve` and `vad send`. Their defaults live here and nowhere else."""
+
+from dataclasses import dataclass
+
+from vad.audio.pcm import ENCODINGS
+from vad.core.errors import ConfigError
+from vad.core.settings import require_known, setting
+from vad.service.wire import DEFAULT_ENDPOINT, require_name
+
+STANDARD_INPUT = "-"
+
+
+@dataclass(frozen=True, kw_only=True)
+class InputOptions:
+    """Where a stream's audio comes from."""
+
+    device: str | None = setting(
+        None, "Microphone: default, or a number or part of a name from `vad devices`.", "NAME"
+    )
+    input: str | None = setting(
+        None, "Read a file, or - for standard input, instead of a microphone.", "FILE"
+    )
+    name: str = setting("mic", "The stream's name.", "NAME")
+    fast: bool = setting(False, "Play a file as fast as it is taken, not at real speed.")
+    rate: int | None = setting(None, "Sample rate of raw PCM on a pipe.", "HZ")
+    channels: int = setting(1, "Channels of raw PCM on a pipe.", "N")
+    encoding: str = setting("s16le", f"Samples of raw PCM: {', '.join(ENCODINGS)}.", "NAME")
+
+    def __post_init__(self) -> None:
+        require_name(self.name)
+        require_known(self.encoding, ENCODINGS, "encoding")
+        _require_range("channels", self.channels, 1, 64)
+        if self.rate is not None:
+            _require_range("rate", self.rate, 1_000, 768_000)
+        if self.fast and self.input is None:
+            raise ConfigError("fast is for playing a file; give one with --input")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServeOptions(InputOptions):
+    """What the daemon reads, and whom it talks to."""
+
+    publish: str = setting(DEFAULT_ENDPOINT, "Where subscribers connect.", "ENDPOINT")
+    ingest: str | None = setting(
+        None, "Accept remote streams here. A microphone then needs --device.", "ENDPOINT"
+    )
+    control: str | None = setting(None, "Accept `vad control` here.", "ENDPOINT")
+    audio: bool = setting(False, "Publish the audio of each utterance as well.")
+    pre_roll: float = setting(0.3, "Audio published from before an utterance.", "SECONDS")
+    max_streams: int = setting(2000, "Most remote streams at one time.", "N")
+    keys: str | None = setting(
+        None, "Encrypt, and admit only listed clients: the server folder of `vad keys`.", "FOLDER"
+    )
+    insecure: bool = setting(False, "Allow endpoints beyond this machine without keys.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require_range("pre_roll", self.pre_roll, 0, 10)
+        _require_range("max_streams", self.max_streams, 1, 100_000)
+        if self.fast and self.ingest:
+            raise ConfigError("fast waits for slow subscribers, so it cannot be used with ingest")
+
+    @property
+    def has_local_input(self) -> bool:
+        return self.ingest is None or self.device is not None or self.input is not None
+
+
+def _require_range(name: str, value: float, least: float, most: float) -> None:
+    if not least <= value <= most:
+        raise ConfigError(f"{name} must be from {least} to {most}, not {value!r}")

@@ -1,0 +1,208 @@
+"""A client that turns a daemon's messages into events that can be trusted."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Iterable
+from typing import Any, Self, get_args
+
+import zmq
+
+from vad.core.errors import VadError
+from vad.core.settings import require_known
+from vad.service import wire
+from vad.service.sockets import KeyFolder, connect
+from vad.service.tracker import AudioMode, Tracker
+from vad.service.updates import InputChanged, Update
+
+DEAD_SECONDS = 3.0  # three missed states
+FORGET_SECONDS = 60.0
+CHECK_SECONDS = 0.25
+QUEUED_MESSAGES = 10_000
+
+
+def subscribe(
+    endpoint: str = wire.DEFAULT_ENDPOINT,
+    *,
+    stream: str | Iterable[str] | None = None,
+    timeout: float | None = None,
+    until_end: bool = False,
+    conditions: bool = False,
+    audio: AudioMode | None = None,
+    keys: KeyFolder = None,
+) -> "Subscription":
+    """Return a daemon's events, to loop over with `for` or `async for`.
+
+    For each stream, `Speech` and `Silence` strictly alternate. Where a message was missed, or the
+    daemon died, the event is supplied with `inferred` set. The daemon need not be running yet.
+
+    stream: the name or names to follow; all by default.
+    timeout: raise `TimeoutError` after this many seconds with nothing to yield.
+    until_end: stop when every stream has ended, instead of waiting for more.
+    conditions: also yield an `InputChanged` for each change in an input's condition.
+    audio: also yield each `AudioChunk` ("chunks") or each `Utterance` ("utterances").
+    keys: this client's folder from `vad keys`.
+    """
+    names = [stream] if isinstance(stream, str) else list(stream or ())
+    if audio is not None:
+        require_known(audio, get_args(AudioMode), "audio mode")
+    # Audio first, so that it is sure to be flowing when the answer to the events' topic arrives.
+    channels: list[wire.Channel] = ["audio", "event"] if audio else ["event"]
+    socket = subscribed_socket(endpoint, channels, names, keys)
+    return Subscription(socket, set(names), timeout, until_end, conditions, audio)
+
+
+def subscribed_socket(
+    endpoint: str, channels: list[wire.Channel], names: list[str], keys: KeyFolder
+) -> zmq.Socket:
+    """Return a SUB socket for these streams, or for all if none is named."""
+    for name in names:
+        wire.require_name(name)
+    socket = connect(zmq.SUB, endpoint, keys, rcvhwm=QUEUED_MESSAGES)
+    for channel in channels:
+        for topic in [wire.topic(channel, name) for name in names] or [wire.topic(channel)]:
+            socket.subscribe(topic)
+    return socket
+
+
+def receive(socket: zmq.Socket) -> tuple[wire.Message, bytes] | None:
+    """Return the next waiting message with its PCM, and skip any that this client cannot read."""
+    while True:
+        try:
+            _topic, *frames = socket.recv_multipart(zmq.NOBLOCK)
+        except zmq.Again:
+            return None
+        try:
+            message = wire.decode(frames[0] if frames else b"", wire.Published)
+            wire.require_name(message.stream)
+        except VadError:
+            continue
+        if message.v != wire.VERSION:
+            raise VadError(f"the daemon speaks version {message.v} of the wire format; upgrade vad")
+        return message, b"".join(frames[1:])
+
+
+class Subscription:
+    """What `subscribe` returns. It can still be used after a `TimeoutError`."""
+
+    def __init__(
+        self,
+        socket: zmq.Socket,
+        names: set[str],
+        timeout: float | None,
+        until_end: bool,
+        conditions: bool,
+        audio: AudioMode | None,
+    ) -> None:
+        self.timeout = timeout
+        self._socket = socket
+        self._async_socket: Any = None
+        self._unheard = names
+        self._until_end = until_end
+        self._any_ended = False
+        self._conditions = conditions
+        self._audio = audio
+        self._trackers: dict[str, Tracker] = {}
+        self._heard_at: dict[str, float] = {}  # leaves out the streams given up for dead
+        self._forget_at: dict[str, float] = {}
+        self._next_check = 0.0
+        self._ready: deque[Update] = deque()
+
+    @property
+    def inputs(self) -> dict[str, wire.Condition]:
+        """Each known stream's input condition, as of the last message that the loop has read."""
+        return {name: tracker.input for name, tracker in self._trackers.items() if tracker.input}
+
+    def close(self) -> None:
+        (self._async_socket or self._socket).close()
+        self._socket.close()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Update:
+        deadline = self._deadline()
+        while (wait_ms := self._work(deadline)) is not None:
+            self._socket.poll(wait_ms)
+        if not self._ready:
+            raise StopIteration
+        return self._ready.popleft()
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Update:
+        import zmq.asyncio
+
+        self._async_socket = self._async_socket or zmq.asyncio.Socket.from_socket(self._socket)
+        deadline = self._deadline()
+        while (wait_ms := self._work(deadline)) is not None:
+            await self._async_socket.poll(wait_ms)
+        if not self._ready:
+            raise StopAsyncIteration
+        return self._ready.popleft()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _deadline(self) -> float:
+        return math.inf if self.timeout is None else time.monotonic() + self.timeout
+
+    def _work(self, deadline: float) -> int | None:
+        """Read what has arrived. Return how many ms to wait for more, or None for no need."""
+        while not self._ready and not self._socket.closed:
+            if self._until_end and self._all_ended():
+                self.close()
+                break
+            if received := receive(self._socket):
+                self._read(*received)
+                continue
+            # Only an empty queue shows that a stream is quiet, and not that this reader is slow.
+            now = time.monotonic()
+            if now >= self._next_check:
+                self._next_check = now + CHECK_SECONDS
+                self._give_up_on_the_quiet(now)
+            elif now >= deadline:
+                raise TimeoutError(f"no event for {self.timeout:g} s")
+            else:
+                return math.ceil(1000 * (min(deadline, self._next_check) - now))
+        return None
+
+    def _read(self, message: wire.Message, pcm: bytes) -> None:
+        name = message.stream
+        ended = isinstance(message, wire.StateMessage) and message.ended is not None
+        self._any_ended |= ended
+        self._unheard.discard(name)
+        if name not in self._trackers:
+            if ended:
+                return
+            self._trackers[name] = Tracker(message, self._audio)
+        self._heard_at[name] = time.monotonic()
+        self._forget_at.pop(name, None)
+        self._offer(self._trackers[name].read(message, pcm))
+        if ended:
+            self._offer([InputChanged(name, "ended")])
+            del self._trackers[name], self._heard_at[name]
+        elif self._audio and isinstance(message, wire.StateMessage) and not message.audio:
+            raise VadError(f"stream {name!r} has no audio; start its daemon with --audio")
+
+    def _give_up_on_the_quiet(self, now: float) -> None:
+        for name in [name for name, heard in self._heard_at.items() if now - heard > DEAD_SECONDS]:
+            self._offer(self._trackers[name].give_up())
+            self._forget_at[name] = now + FORGET_SECONDS
+            del self._heard_at[name]
+        for name in [name for name, due in self._forget_at.items() if due < now]:
+            del self._trackers[name], self._forget_at[name]
+
+    def _all_ended(self) -> bool:
+        if self._forget_at and not self._heard_at:
+            raise VadError(f"the daemon went quiet before {min(self._forget_at)!r} had ended")
+        return self._any_ended and not self._heard_at and not self._unheard
+
+    def _offer(self, updates: list[Update]) -> None:
+        self._ready.extend(
+            u for u in updates if self._conditions or not isinstance(u, InputChanged)
+        )

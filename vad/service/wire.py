@@ -1,0 +1,102 @@
+"""What the daemon publishes: topics and messages. docs/subscribing.md describes them."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from vad.core.errors import ConfigError, VadError
+from vad.core.events import Reason
+
+VERSION = 1
+DEFAULT_ENDPOINT = "tcp://127.0.0.1:5555"
+LONGEST_NAME = 64
+
+Condition = Literal["ok", "lost", "paused", "zeros"]
+Channel = Literal["event", "audio", "level"]
+
+
+class MalformedError(VadError):
+    """A message is not what the protocol prescribes."""
+
+
+class Message(msgspec.Struct, tag_field="type", omit_defaults=True):
+    v: int
+    stream: str
+    run: str
+    seq: int
+    time: float
+    wall: float
+
+
+class SpeechMessage(Message, tag="speech"):
+    decided: float
+
+
+class SilenceMessage(Message, tag="silence"):
+    decided: float
+    start: float
+    reason: Reason
+
+
+class StateMessage(Message, tag="state"):
+    speaking: bool
+    input: Condition
+    start: float | None = None
+    audio: bool = False
+    ended: Reason | None = None
+
+
+class AudioMessage(Message, tag="audio"):
+    """Heads a frame of 16-bit mono PCM, whose first sample lies at `time`."""
+
+    rate: int
+    index: int
+    last: bool
+
+
+class Component(msgspec.Struct):
+    mean: float
+    deviation: float
+    weight: float
+
+
+class LevelMessage(Message, tag="level"):
+    speaking: bool
+    input: Condition
+    level: float
+    probability: float
+    threshold: float
+    background: Component
+    speech: Component
+
+
+Published = SpeechMessage | SilenceMessage | StateMessage | AudioMessage | LevelMessage
+
+encode = msgspec.json.encode
+
+
+def decode(data: bytes, kind: Any) -> Any:
+    """Return JSON as an instance of `kind`, or raise `MalformedError`."""
+    try:
+        return msgspec.json.decode(data, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise MalformedError(f"malformed message: {printable(str(error))}") from None
+
+
+def topic(channel: Channel, stream: str | None = None) -> bytes:
+    """Return one stream's topic, or the prefix that matches every stream's."""
+    return (f"{channel}/" if stream is None else f"{channel}/{stream}/").encode()
+
+
+def require_name(name: str) -> None:
+    """Refuse a name that could pass for another topic, a log line or a terminal escape."""
+    if not (0 < len(name) <= LONGEST_NAME and name.isprintable() and "/" not in name):
+        raise ConfigError(
+            f"a stream's name must be 1 to {LONGEST_NAME} printable characters with no '/', "
+            f"not {name[: 2 * LONGEST_NAME]!r}"
+        )
+
+
+def printable(text: str) -> str:
+    """Return a peer's text as one short line that is safe to show."""
+    return text[:300] if text.isprintable() else repr(text[:300])
