@@ -11,32 +11,44 @@ from typing import TYPE_CHECKING, Any
 from vad.core.config import Config
 from vad.core.errors import AudioError, ConfigError, VadError
 from vad.core.events import Event, Segment, Silence, Speech
+from vad.core.presets import preset
 
 if TYPE_CHECKING:
     from vad.core.detector import Detector
     from vad.offline.recording import detect, probabilities
     from vad.service.live import microphone
+    from vad.service.sender import Sender
     from vad.service.subscriber import subscribe
+    from vad.service.updates import AudioChunk, InputChanged, Utterance
 
 __all__ = [
+    "AudioChunk",
     "AudioError",
     "Config",
     "ConfigError",
     "Detector",
     "Event",
+    "InputChanged",
     "Segment",
+    "Sender",
     "Silence",
     "Speech",
+    "Utterance",
     "VadError",
     "detect",
     "microphone",
+    "preset",
     "probabilities",
     "subscribe",
 ]
 
 # Loaded on first use, so that a subscriber never pays for numba.
 _LAZY_MODULES = {
+    "AudioChunk": "vad.service.updates",
     "Detector": "vad.core.detector",
+    "InputChanged": "vad.service.updates",
+    "Sender": "vad.service.sender",
+    "Utterance": "vad.service.updates",
     "detect": "vad.offline.recording",
     "microphone": "vad.service.live",
     "probabilities": "vad.offline.recording",

@@ -10,6 +10,7 @@ from typing import NoReturn
 import click
 
 from vad.core.errors import VadError
+from vad.core.text import printable
 
 INTERRUPTED = 130  # what a shell reports for Ctrl-C
 
@@ -56,6 +57,5 @@ def main() -> NoReturn:
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:
-    one_line = "".join(char if char.isprintable() else repr(char)[1:-1] for char in message)
-    print(f"vad: {one_line}", file=sys.stderr)
+    print(f"vad: {printable(message)}", file=sys.stderr)
     sys.exit(status)

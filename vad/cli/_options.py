@@ -11,12 +11,13 @@ import click
 
 from vad.core.config import Config
 from vad.core.config_file import read_table
+from vad.core.presets import PRESETS, preset
 
 Command = Callable[..., Any]
 
 
 def settings_options(**more_tables: type) -> Callable[[Command], Command]:
-    """Give a command `--config` and a flag for each setting.
+    """Give a command `--config`, `--preset` and a flag for each setting.
 
     The command receives the detector's settings as `config`. `settings_options(serve=Options)`
     also fills an `Options` from its flags and `[serve]`, and passes it as `serve`.
@@ -25,10 +26,14 @@ def settings_options(**more_tables: type) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def with_settings(config_file: Path | None, **arguments: Any) -> Any:
+        def with_settings(
+            config_file: Path | None, preset_name: str | None, **arguments: Any
+        ) -> Any:
             built = {}
             for table, settings in tables.items():
                 values = read_table(config_file, table, settings) if config_file else {}
+                if preset_name and settings is Config:
+                    values = dataclasses.asdict(preset(preset_name)) | values
                 for field in dataclasses.fields(settings):
                     if (flag := arguments.pop(field.name)) is not None:
                         values[field.name] = flag
@@ -38,12 +43,18 @@ def settings_options(**more_tables: type) -> Callable[[Command], Command]:
         for settings in tables.values():
             for field in reversed(dataclasses.fields(settings)):
                 _flag(field)(with_settings)
+        click.option(
+            "--preset",
+            "preset_name",
+            metavar="NAME",
+            help=f"Start from settings for a job: {', '.join(PRESETS)}.",
+        )(with_settings)
         return click.option(
             "--config",
             "config_file",
             type=click.Path(path_type=Path),
             metavar="FILE",
-            help="Read settings from a TOML file. Flags win over it.",
+            help="Read settings from a TOML file. It wins over a preset, and flags over it.",
         )(with_settings)
 
     return decorate

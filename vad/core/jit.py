@@ -15,9 +15,14 @@ Record = Any  # one element of a structured array, whose fields a kernel reads a
 # No "nnan" or "ninf": kernels look for NaN, and use infinity as "none yet".
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
 # Kernels allocate nothing, and without reference counting a call costs half as much.
-_OPTIONS = {"fastmath": _FAST_MATH, "error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {
+    "fastmath": _FAST_MATH,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
 
-kernel = numba.njit(**_OPTIONS, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+kernel = numba.njit(**_OPTIONS)
 
 
 def struct(**fields: Any) -> np.dtype:
@@ -38,7 +43,7 @@ def entry_point(function: Callable[..., Any], *argument_types: Any) -> Callable[
     """
     # numba notices a change to a function's own file, but not to the kernels that it calls.
     function.__qualname__ = f"{function.__name__}_{_SOURCE_CHECKSUM:08x}"
-    dispatcher = numba.njit(**_OPTIONS, cache=True, nogil=True, no_cfunc_wrapper=True)(function)
+    dispatcher = numba.njit(**_OPTIONS, cache=True, nogil=True)(function)
     with event.install_listener("numba:compile", _NOTICE):
         return dispatcher.compile(argument_types)
 

@@ -39,6 +39,13 @@ def new_state(config: Config) -> np.ndarray:
 
 
 @kernel
+def _invent_past(window: np.ndarray) -> None:
+    """Mirror the first block, because a step up from zeros would sound like a click."""
+    for n in range(BLOCK_SAMPLES):
+        window[n] = window[WINDOW_SAMPLES - 1 - n]
+
+
+@kernel
 def _judge_block(state: Record) -> None:
     power = energy.filtered_power(state.window)
     if power <= energy.SILENT_POWER:
@@ -75,6 +82,8 @@ def _advance(samples: np.ndarray, states: np.ndarray, trace: np.ndarray) -> int:
         if state.filled < block:
             break
 
+        if state.segmenter.now == 0:
+            _invent_past(window)
         _judge_block(state)
         row = trace[state.traced]
         row.level, row.probability = state.level, state.probability

@@ -103,7 +103,7 @@ def require_rate(sample_rate: object) -> None:
 def all_usable(samples: np.ndarray) -> bool:
     usable = True
     for n in range(len(samples)):
-        usable &= abs(np.float32(samples[n])) <= LARGEST_SAMPLE
+        usable &= bool(abs(np.float32(samples[n])) <= LARGEST_SAMPLE)
     return usable
 
 

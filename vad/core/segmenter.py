@@ -11,6 +11,8 @@ from vad.core.timing import BLOCK_SECONDS, block_time
 
 RELEASE = 0.7  # an active stretch lasts until the probability falls below this share of threshold
 CUT_SEARCH_SECONDS = 3  # a talker pauses within this time, and a cut is backdated no further
+# A cut goes by the level of the last few blocks, or it would take a stop inside a word for a pause.
+RECENT_KEPT = 0.75
 NEVER = 2**62  # blocks
 
 NOTHING, START, END, CUT = range(4)  # what a block decides
@@ -29,6 +31,7 @@ SEGMENTER = struct(
     changed_at=np.int64,  # when `active` last changed
     speaking=np.bool_,
     start=np.int64,
+    recent_level=np.float64,
     weakest_at=np.int64,
     weakest_level=np.float64,
 )
@@ -55,6 +58,7 @@ def decide(segmenter: Record, row: Record) -> None:
         segmenter.active = active
         segmenter.changed_at = segmenter.now
     segmenter.now += 1
+    segmenter.recent_level = row.level + RECENT_KEPT * (segmenter.recent_level - row.level)
     lasted = segmenter.now - segmenter.changed_at
 
     row.decision = NOTHING
@@ -70,8 +74,8 @@ def decide(segmenter: Record, row: Record) -> None:
 @kernel
 def _limit_length(segmenter: Record, row: Record) -> None:
     left = segmenter.max_speech - (segmenter.now - segmenter.start)
-    if left < segmenter.cut_search and row.level <= segmenter.weakest_level:
-        segmenter.weakest_level = row.level
+    if left < segmenter.cut_search and segmenter.recent_level <= segmenter.weakest_level:
+        segmenter.weakest_level = segmenter.recent_level
         segmenter.weakest_at = segmenter.now - 1
     if left > 0:
         return

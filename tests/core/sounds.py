@@ -1,0 +1,37 @@
+"""Sounds and small helpers for the detector's tests."""
+
+import numpy as np
+
+import vad
+from tests.support import DEMO_SPEECH, demo_samples
+
+RATE = 16000
+
+
+def hiss(seconds, decibels, seed=0):
+    noise = np.random.default_rng(seed).standard_normal(round(seconds * RATE), np.float32)
+    return noise * np.float32(10 ** (decibels / 20))
+
+
+def zeros(seconds):
+    return np.zeros(round(seconds * RATE), np.float32)
+
+
+def hum(samples, hertz, decibels=-26):
+    phase = 2 * np.pi * hertz * np.arange(samples) / RATE
+    return 10 ** (decibels / 20) * (np.sin(phase) + 0.3 * np.sin(2 * phase))
+
+
+def utterance(index):
+    start, end = DEMO_SPEECH[index]
+    return demo_samples()[round(start * RATE) : round(end * RATE)]
+
+
+def spans(samples, feature, rate=RATE, **settings):
+    config = vad.Config(feature=feature, **settings)
+    return [(s.start, s.end) for s in vad.detect(samples, sample_rate=rate, config=config)]
+
+
+def assert_near(found, expected, tolerance=0.2):
+    assert len(found) == len(expected), found
+    np.testing.assert_allclose(found, expected, atol=tolerance)

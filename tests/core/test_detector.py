@@ -1,0 +1,139 @@
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import vad
+from tests.support import demo_samples
+from vad.core.config import FEATURES
+
+PCM = (demo_samples() * 32768).astype(np.int16)
+
+
+def run(chunks, rate=16000, **settings):
+    """Return all events and all probabilities."""
+    detector = vad.Detector(rate, vad.Config(**settings))
+    events, probabilities = [], []
+    for chunk in chunks:
+        earliest = detector.earliest_start
+        new = detector.feed(chunk)
+        assert all(event.time >= earliest for event in new if isinstance(event, vad.Speech))
+        events += new
+        probabilities += detector.probabilities.tolist()
+    events += detector.finish()
+    return events, probabilities + detector.probabilities.tolist()
+
+
+@given(
+    st.sampled_from(FEATURES),
+    st.sampled_from([8000, 16000, 44100]),
+    st.sampled_from([None, 0.7]),
+    st.integers(1, 3000),
+    st.integers(0, 99),
+)
+def test_any_chunking_gives_the_same_result(feature, rate, max_speech, pieces, seed):
+    samples = demo_samples(rate)
+    edges = np.sort(np.random.default_rng(seed).integers(0, len(samples), pieces))
+    settings = {"feature": feature, "max_speech": max_speech}
+    events, probabilities = run(np.split(samples, edges), rate, **settings)
+    assert (events, probabilities) == run([samples], rate, **settings)
+    assert len(events) >= 6
+    assert [type(event) for event in events] == [vad.Speech, vad.Silence] * (len(events) // 2)
+    assert all(event.time <= event.decided for event in events)
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+@pytest.mark.parametrize("rate", [16000, 22050])
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda pcm: pcm.tobytes(),
+        lambda pcm: memoryview(bytearray(pcm.tobytes())),
+        lambda pcm: pickle.loads(pickle.dumps(pcm)),
+        lambda pcm: pcm / 32768,
+        lambda pcm: (pcm / 32768).tolist(),
+        lambda pcm: (pcm / 32768).astype(np.float32),
+        lambda pcm: pcm.astype(">i2"),
+        lambda pcm: pcm.astype(np.int32) << 16,
+        lambda pcm: (pcm.astype(np.int32) + 32768).astype(np.uint16),
+        lambda pcm: pcm.repeat(2)[::2],
+        lambda pcm: pcm[:, None],
+        lambda pcm: np.stack([pcm, pcm], axis=1),
+        lambda pcm: np.stack([pcm / 8192, 0 * pcm, 0 * pcm, 0 * pcm]).T,
+    ],
+)
+def test_every_form_of_the_same_audio_gives_the_same_result(feature, rate, form):
+    assert run([form(PCM)], rate, feature=feature) == run([PCM], rate, feature=feature)
+
+
+@pytest.mark.parametrize("rate", [16000, 22050])
+@pytest.mark.parametrize(
+    ("chunk", "cause"),
+    [
+        (np.append(np.zeros(900), np.nan), "NaN"),
+        (np.array([[0, np.inf]]), "infinite"),
+        (np.array([1e300]), "large"),
+        (np.zeros((2, 1000)), r"samples\.T"),
+        (np.zeros((2, 2, 2)), "shape"),
+        (b"abc", "even"),
+        ([1, 2, 3], "int16"),
+        ("talk.wav", "floats or integers"),
+    ],
+)
+def test_a_refused_chunk_changes_nothing(rate, chunk, cause):
+    detector = vad.Detector(rate)
+    events = detector.feed(PCM[:20_001])
+    with pytest.raises(vad.AudioError, match=cause):
+        detector.feed(chunk)
+    assert events + detector.feed(PCM[20_001:]) + detector.finish() == run([PCM], rate)[0]
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+def test_the_largest_samples_give_numbers(feature):
+    loud = np.random.default_rng(0).choice([-1e12, 1e12], 5000)
+    assert np.isfinite(run([loud, PCM], feature=feature)[1]).all()
+
+
+@pytest.mark.parametrize("rate", [0, -8000, float("nan"), "16000", 10**9])
+def test_bad_sample_rate(rate):
+    with pytest.raises(vad.AudioError, match="sample rate"):
+        vad.Detector(rate)
+
+
+def test_detectors_share_no_state():
+    one, other = vad.Detector(), vad.Detector()
+    events = []
+    for chunk in np.array_split(PCM, 100):
+        events += one.feed(chunk)
+        other.feed(chunk[::-1])
+    assert events == run([PCM])[0]
+
+
+def test_finish_closes_speech_and_the_timeline_goes_on():
+    detector = vad.Detector()
+    (speech,) = detector.feed(PCM[:32_000])
+    assert (detector.speaking, detector.speech_start) == (True, speech.time)
+    assert detector.finish("paused") == [vad.Silence(2.0, 2.0, speech.time, "paused")]
+    assert detector.finish() == []
+    assert detector.feed(PCM[32_000:])[0].time == 2.0
+
+
+def test_a_new_threshold_takes_effect():
+    detector = vad.Detector()
+    detector.threshold = 0.99
+    assert detector.feed(PCM) == run([PCM], threshold=0.99)[0] != run([PCM])[0]
+    with pytest.raises(vad.ConfigError, match="threshold"):
+        detector.threshold = 2
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+@pytest.mark.parametrize("adapt", [True, False])
+def test_the_mixture_adapts_unless_told_not_to(feature, adapt):
+    detector = vad.Detector(config=vad.Config(feature=feature, adapt=adapt))
+    before = detector.components[1]
+    detector.feed(PCM)
+    background, speech = detector.components
+    assert background.mean < speech.mean
+    assert (speech.weight != before.weight) == adapt
