@@ -35,6 +35,8 @@ class FFmpegDecoder:
                 self._container = av.open(f"file:{path}", "r", container_options=options)
         except av.FFmpegError as error:
             raise _unreadable(error, self._log) from None
+        # Probing a chain of Ogg streams for its length fails thus, though the chain decodes well.
+        self._log = [entry for entry in self._log if "replace stream" not in entry[2]]
         stream = self._container.streams.best("audio")
         if not isinstance(stream, av.AudioStream):
             self.close()
@@ -76,28 +78,43 @@ class FFmpegDecoder:
 
     def _gathered(self) -> Iterator[np.ndarray]:
         """Join the codec's short frames into blocks."""
-        queue = av.AudioFifo()
-        block_frames = SAMPLES_PER_READ // self.channels
-        for frame in self._without_gaps():
-            frame.pts = None  # or the queue insists that timestamps are exact
-            queue.write(frame)
-            if queue.samples >= block_frames and (block := queue.read()):
-                yield _samples(block)
-        if block := queue.read():
-            yield _samples(block)
+        pieces, size = [], 0
+        for piece in self._without_gaps():
+            pieces.append(piece)
+            size += piece.size
+            if size >= SAMPLES_PER_READ:
+                yield self._joined(pieces)
+                pieces, size = [], 0
+        if pieces:
+            yield self._joined(pieces)
 
-    def _without_gaps(self) -> Iterator[av.AudioFrame]:
+    def _joined(self, pieces: list[np.ndarray]) -> np.ndarray:
+        planes = np.concatenate(pieces, axis=1)  # a row for each channel, or one row of them all
+        if planes.dtype == np.uint8:
+            planes = (planes.astype(np.int16) - 128) << 8
+        if self.channels == 1:
+            return planes[0]
+        return np.stack(list(planes), axis=1).reshape(-1, self.channels)
+
+    def _without_gaps(self) -> Iterator[np.ndarray]:
         """Put silence where a track starts late or pauses, so that times match a player's."""
         origin = (self._container.start_time or 0) / av.time_base
         for frame in self._uniform():
+            planes = frame.to_ndarray()
             gap = (frame.time or origin) - origin - self._frames / self.sample_rate
-            if gap > LONGEST_GAP:
-                raise self._damage(f"the timestamps jump by {gap:.0f} s")
             if gap > TIMING_SLACK:
-                yield from _silence(frame, round(gap * self.sample_rate))
-                self._frames += round(gap * self.sample_rate)
+                yield from self._silence(gap, like=planes)
             self._frames += frame.samples
-            yield frame
+            yield planes
+
+    def _silence(self, seconds: float, like: np.ndarray) -> Iterator[np.ndarray]:
+        if seconds > LONGEST_GAP:
+            raise self._damage(f"the timestamps jump by {seconds:.0f} s")
+        frames = round(seconds * self.sample_rate)
+        for start in range(0, frames, self.sample_rate):
+            length = min(self.sample_rate, frames - start) * self.channels // len(like)
+            yield np.full((len(like), length), 128 if like.dtype == np.uint8 else 0, like.dtype)
+        self._frames += frames
 
     def _uniform(self) -> Iterator[av.AudioFrame]:
         """Hold rate and channels steady; broadcasts and joined files change them on the way."""
@@ -123,7 +140,9 @@ class FFmpegDecoder:
 
     def _require_stated_length(self) -> None:
         stream = self._stream
-        is_stated = self._container.duration_estimation_method == "stream" and not self._open_ended
+        if self._open_ended or self._container.format.name == "avi":
+            return  # an AVI's length counts empty chunks, so it was checked in bytes instead
+        is_stated = self._container.duration_estimation_method == "stream"
         if is_stated and stream.duration and stream.time_base:
             found = self._frames / self.sample_rate
             promised = float(stream.duration * stream.time_base)
@@ -147,22 +166,3 @@ def _encoding(codec: av.Codec, sample_format: av.AudioFormat) -> str:
     if not codec.lossless:
         return "PCM_16"  # lossy codecs decode to floats, but have no depth of their own
     return ENCODINGS.get(sample_format.packed.name, "DOUBLE")
-
-
-def _silence(like: av.AudioFrame, frames: int) -> Iterator[av.AudioFrame]:
-    for start in range(0, frames, like.sample_rate):
-        frame = av.AudioFrame(like.format, like.layout, min(like.sample_rate, frames - start))
-        frame.sample_rate = like.sample_rate
-        frame.time_base = like.time_base
-        for plane in frame.planes:
-            plane.update((b"\x80" if "u8" in like.format.name else b"\0") * plane.buffer_size)
-        yield frame
-
-
-def _samples(frame: av.AudioFrame) -> np.ndarray:
-    samples: np.ndarray = frame.to_ndarray()
-    if samples.dtype == np.uint8:
-        samples = (samples.astype(np.int16) - 128) << 8
-    if frame.layout.nb_channels == 1:
-        return samples[0]
-    return samples.T if frame.format.is_planar else samples.reshape(frame.samples, -1)

@@ -11,7 +11,12 @@ from vad.core.errors import AudioError
 
 # What programs that cannot seek put for the data's size: about 2 GiB (sox, arecord, GStreamer) or
 # about 4 GiB (FFmpeg), some of them rounded down to whole frames.
-PLACEHOLDER_SIZES = (range(0x7FFF_0000, 0x8000_0001), range(0xFFFF_0000, 0x1_0000_0000))
+PLACEHOLDER_SIZES = (
+    range(0x7FFF_0000, 0x8000_0001),
+    range(0xFFFF_0000, 0x1_0000_0000),
+    range(0x7EFF_FF00, 0x7F00_0100),  # sox, in AIFF
+    range(2**62, 2**65),  # in a field of 64 bits
+)
 TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")  # what taggers add to a file of any format
 CHUNK_HEADER = 8
 LONGEST_OGG_PAGE = 27 + 255 + 255 * 255
@@ -33,13 +38,40 @@ def survey(stream: BinaryIO, size: int) -> Header:
         return Header(suits_libsndfile=not open_ended, open_ended=open_ended)
     if start[:4] == b"OggS":
         _require_whole_last_page(stream, size)
-    return Header(suits_libsndfile=start[:4] == b"fLaC")
+    elif start[:4] == b"riff":  # Wave64
+        _require_size(size, int.from_bytes(stream.read(12)[4:], "little"))
+    elif start[:4] == b"caff":
+        _require_size(size, _end_of_caf_samples(stream))
+    elif start[:4] == b"FORM" and start[8:11] == b"AIF":
+        _require_size(size, int.from_bytes(start[4:8], "big"))
+    elif start[:4] == b"RIFF" and start[8:] == b"AVI ":
+        _require_size(size, int.from_bytes(start[4:8], "little"))
+    return Header(suits_libsndfile=start[:4] in (b"fLaC", b"riff", b"FORM"))
+
+
+def _is_placeholder(stated: int) -> bool:
+    return any(stated in sizes for sizes in PLACEHOLDER_SIZES)
+
+
+def _require_size(size: int, stated: int) -> None:
+    if size < stated and not _is_placeholder(stated):
+        raise AudioError(f"damaged: cut short after {size:,} of {stated:,} bytes")
+
+
+def _end_of_caf_samples(stream: BinaryIO) -> int:
+    end = stream.seek(8)
+    while len(chunk := stream.read(12)) == 12:
+        end += 12 + int.from_bytes(chunk[4:], "big")
+        if chunk[:4] == b"data" or _is_placeholder(end):
+            break
+        stream.seek(end)
+    return end
 
 
 def _wav_is_open_ended(stream: BinaryIO, size: int, order: str) -> bool:
     stated = _seek_wav_samples(stream, order)
     present = size - stream.tell()
-    if any(stated in sizes for sizes in PLACEHOLDER_SIZES):
+    if _is_placeholder(stated):
         return present > stated
     if present < stated - 1:  # some writers count a padding byte that they leave out
         raise AudioError(f"damaged: cut short after {present:,} of {stated:,} bytes of samples")

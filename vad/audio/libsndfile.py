@@ -1,4 +1,4 @@
-"""WAV and FLAC, through libsndfile. FFmpeg misreads or refuses some WAV variants."""
+"""WAV, AIFF and FLAC, through libsndfile. FFmpeg misreads or refuses some WAV variants."""
 
 import os
 from collections.abc import Iterator

@@ -135,11 +135,12 @@ def summarise(report: "Report", verb: str) -> int:
     if skipped:
         parts.append(f"skipped {skipped} whose output exists (--overwrite replaces it)")
     if report.not_audio:
-        parts.append(f"passed over {_files(len(report.not_audio))} with no audio")
+        kinds = ", ".join(sorted({path.suffix or path.name for path in report.not_audio})[:8])
+        parts.append(f"passed over {_files(len(report.not_audio))} with no audio ({kinds})")
     if failed:
         parts.append(f"{failed} failed")
     if skipped or report.not_audio or len(report.done) + failed > 1:
-        log.info("%s", "; ".join(parts))
+        log.info("%s", printable("; ".join(parts)))
     return 1 if failed or not (report.done or skipped) else 0
 
 

@@ -12,6 +12,7 @@ from vad.core.settings import checked_values, require_known
 from vad.core.text import read_text
 
 TABLES = ("detector", "serve")
+CHOICES = ("feature", "encoding")  # settings whose values are our own words, in any case
 
 
 def read_table(path: Path, table: str, settings: type) -> dict[str, Any]:
@@ -22,7 +23,8 @@ def read_table(path: Path, table: str, settings: type) -> dict[str, Any]:
             if not isinstance(content, dict):
                 raise ConfigError(f"{name!r} must stand under [detector] or [serve]")
             require_known(name, TABLES, "table")
-        return checked_values(settings, _with_plain_keys(document.get(table, {})))
+        values = checked_values(settings, _with_plain_keys(document.get(table, {})))
+        return {key: value.lower() if key in CHOICES else value for key, value in values.items()}
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path}: not valid TOML: {error}") from None
     except ConfigError as error:

@@ -20,10 +20,12 @@ def run_on_cluster(
     """Dask itself hands the files of a worker that dies to another."""
     require_extra("dask", "distributed")
     from distributed import Client, KilledWorker
+    from distributed.comm import get_address_host_port
 
     try:
+        get_address_host_port(scheduler)  # a client given a malformed address hangs on closing
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, ImportError) as error:
         raise VadError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
     with client:
         futures = deque(

@@ -9,17 +9,17 @@ import numpy as np
 import soundfile
 
 from vad.audio.file import AudioFile
+from vad.audio.pipe import SAMPLE_BYTES
 from vad.core.errors import VadError
 from vad.offline.channels import take_channel
 
-BYTES_PER_SAMPLE = {"PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}  # or else 1
 LARGEST_WAV = 2**32 - 2**16  # bytes of samples; RF64 holds more
 
 
 def copy_frames(audio: AudioFile, channel: int | None, cuts: list[tuple[range, Path]]) -> None:
     """Copy each range of frames to its path. Neighbours with the same path are joined."""
     channels = audio.channels if channel is None else 1
-    frame_bytes = channels * BYTES_PER_SAMPLE.get(audio.encoding, 1)
+    frame_bytes = channels * SAMPLE_BYTES[audio.encoding]
     reader = _ForwardReader(audio.blocks())
     for path, group in groupby(cuts, key=itemgetter(1)):
         ranges = [frames for frames, _ in group]

@@ -1,6 +1,7 @@
 """Finding the recordings among the files and folders that a user names."""
 
 import os
+import posixpath
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ class Recording:
     id: str  # the name without its extension, unless that would make two recordings alike
     size: int  # bytes
     must_be_audio: bool
+    has_namesake: bool  # in another folder, so the file name alone does not identify it
 
 
 def as_paths(inputs: Inputs) -> list[Path]:
@@ -81,11 +83,17 @@ def find_recordings(
     root = os.path.commonpath(list(folders))
     names = [absolute[len(root) :].lstrip(os.sep).replace(os.sep, "/") for absolute in found]
     stems = [os.path.splitext(name)[0] for name in names]  # noqa: PTH122 - these are not paths
-    uses = Counter(
-        stem for stem, (_, is_audio) in zip(stems, found.values(), strict=True) if is_audio
-    )
+    audio = [stem for stem, (_, is_audio) in zip(stems, found.values(), strict=True) if is_audio]
+    uses, bare_uses = Counter(audio), Counter(map(posixpath.basename, set(audio)))
     return [
-        Recording(path, name, name if uses[stem] > is_audio else stem, _size(path), is_audio)
+        Recording(
+            path,
+            name,
+            id=name if uses[stem] > is_audio else stem,
+            size=_size(path),
+            must_be_audio=is_audio,
+            has_namesake=bare_uses[posixpath.basename(stem)] > is_audio,
+        )
         for name, stem, (path, is_audio) in zip(names, stems, found.values(), strict=True)
     ]
 

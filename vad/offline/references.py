@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from vad.core.errors import VadError
 from vad.core.events import Segment
 from vad.core.settings import require_known
-from vad.offline.inputs import AnyPath, Recording
+from vad.offline.inputs import AUDIO_SUFFIXES, AnyPath, Recording
 from vad.offline.labels import FORMAT_OF_SUFFIX, FORMATS, read_labels
 from vad.offline.labels.model import Interval
 from vad.offline.scoring import union
@@ -118,7 +118,14 @@ class LabelSource:
         return candidates[0]
 
     def _candidates(self, recording: Recording) -> list[Path]:
-        folder = (self._location / recording.name if self._location else recording.path).parent
+        if self._location is None:
+            return self._named_like(recording, recording.path.parent)
+        mirrored = self._named_like(recording, (self._location / recording.name).parent)
+        if mirrored or recording.has_namesake:
+            return mirrored
+        return self._named_like(recording, self._location)
+
+    def _named_like(self, recording: Recording, folder: Path) -> list[Path]:
         names = {recording.path.name.casefold(), recording.path.stem.casefold()}
         found = [path for name in names for path in self._listing(folder).get(name, [])]
         # Where a file system tells A.txt from a.txt, so does the pairing.
@@ -149,6 +156,11 @@ def _pick(
     for name in _names(recording):
         if name in by_recording:
             return by_recording[name]
+    # The labels may have been made when the recording lay elsewhere, or had another format.
+    stem = _plain(recording.path.stem)
+    alike = [name for name in by_recording if _without_folder_or_format(name) == stem]
+    if len(alike) == 1 and not recording.has_namesake:
+        return by_recording[alike[0]]
     raise VadError(f"{path} has no labels under the name {recording.id!r}")
 
 
@@ -156,7 +168,14 @@ def _names(recording: Recording) -> list[str]:
     """Return what a label file may call a recording, the most exact first."""
     parts = PurePosixPath(_plain(os.path.abspath(recording.path))).parts  # noqa: PTH100
     endings = [PurePosixPath(*parts[index:]) for index in range(len(parts))]
+    if recording.has_namesake:
+        endings = [ending for ending in endings if len(ending.parts) > recording.name.count("/")]
     return [str(name) for ending in endings for name in (ending, ending.with_suffix(""))]
+
+
+def _without_folder_or_format(name: str) -> str:
+    path = PurePosixPath(name)
+    return path.stem if path.suffix in AUDIO_SUFFIXES else path.name
 
 
 def _plain(name: str) -> str:

@@ -33,9 +33,9 @@ def read_labels(path: Path) -> list[Interval]:
     text = read_text(path)
     if "ooTextFile" in text[:200] or path.suffix.lower() == ".textgrid":
         read = textgrid.read
-    elif re.search(rttm.SIGNATURE, text):
+    elif re.search(rttm.SIGNATURE, text) or path.suffix.lower() == ".rttm":
         read = rttm.read
-    elif text.lstrip().startswith(("{", "[")):
+    elif re.search(jsonl.SIGNATURE, text):
         read = jsonl.read
     else:
         read = table.read

@@ -16,7 +16,10 @@ NAMES = {
     "duration": ("duration", "dur", "length"),
     "text": ("label", "text", "annotation", "name"),
     "tier": ("tier", "speaker"),
-    "recording": ("file", "filename", "filepath", "audiofilepath", "audio", "path", "recording"),
+    "recording": (
+        *("file", "filename", "filepath", "audio", "audiofile", "audiofilepath", "path", "wav"),
+        *("recording", "recordingid", "uri"),
+    ),
 }
 HEADING = re.compile(r"(.*?)(?:time)?(?:in)?(s|secs?|seconds|ms|msec|milliseconds)?")
 CLOCK_TIME = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:\.\d*)?)")
@@ -28,10 +31,12 @@ class Columns:
     """Finds which of a row's cells hold what."""
 
     def __init__(self, headings: Sequence[str]) -> None:
+        self.width = len(headings)
         self._positions: dict[str, int] = {}
         self._seconds_per_unit: dict[str, float] = {}
         plain = [re.sub(r"[\W_]", "", _folded(heading).lower()) for heading in headings]
         parts = [match.groups("") for match in map(HEADING.fullmatch, plain) if match]
+        self._blank = "?" if "tmin" in plain else ""  # how Praat's tables write an empty cell
         for role, names in NAMES.items():
             for name, (position, (stem, unit)) in itertools.product(names, enumerate(parts)):
                 if name in (stem, plain[position]) and position not in self._positions.values():
@@ -58,7 +63,8 @@ class Columns:
         recording = cell("recording")
         if recording.startswith("'") and recording[1:].startswith(FORMULA_STARTS):
             recording = recording[1:]
-        return Interval(start, end, cell("text"), cell("tier") or cell("text"), recording)
+        text = "" if cell("text") == self._blank else cell("text")
+        return Interval(start, end, text, cell("tier") or text, recording)
 
 
 def seconds(text: str, decimal_comma: bool = False) -> float:
@@ -90,17 +96,19 @@ def name_unnamed_regions(intervals: list[Interval]) -> list[Interval]:
     """Make speech of rows without text, unless they are the pauses between rows that have it.
 
     People mark regions in Audacity without naming them, but a table made from a TextGrid has a
-    blank row for each pause, and no gaps.
+    blank row for each pause, which names its tier or adjoins a row with text.
     """
     named = [interval for interval in intervals if interval.text]
     named_starts = {(each.recording, round(each.start, 3)) for each in named}
     named_ends = {(each.recording, round(each.end, 3)) for each in named}
-    if all(
-        (each.recording, round(each.start, 3)) in named_ends
+    blanks_are_pauses = all(
+        each.tier
+        or (each.recording, round(each.start, 3)) in named_ends
         or (each.recording, round(each.end, 3)) in named_starts
         for each in intervals
         if not each.text
-    ):
+    )
+    if named and blanks_are_pauses:
         return intervals
     return [dataclasses.replace(each, text=each.text or UNNAMED) for each in intervals]
 

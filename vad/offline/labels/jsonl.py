@@ -10,6 +10,7 @@ from vad.core.errors import VadError
 from vad.offline.labels.columns import Columns, name_unnamed_regions
 from vad.offline.labels.model import Interval, Labels, on_line
 
+SIGNATURE = r'(?m)\A\s*(\{|\[\s*[\[\]{])|^\{"'
 BETWEEN_OBJECTS = re.compile(r"[\s,\[\]]*")  # so that one JSON array reads as well
 
 

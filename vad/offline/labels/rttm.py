@@ -7,7 +7,7 @@ from vad.core.errors import VadError
 from vad.offline.labels.columns import seconds, uses_decimal_comma
 from vad.offline.labels.model import Interval, Labels, on_line
 
-SIGNATURE = r"(?im)^\s*(?:;;|(?:SPEAKER|SPKR-INFO)\s.*\s\d\S*\s+(?:\d\S*\s+)?<NA>)"
+SIGNATURE = r"(?im)^[ \t]*(SPEAKER|SPKR-INFO)[ \t].*<NA>"
 SPEAKER_FIELD = 7
 OTHER_TYPES = (
     *("SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH", "FILLER"),

@@ -1,7 +1,6 @@
 """Audacity's label files and CSV. A spreadsheet can turn either into the other."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 
@@ -18,7 +17,7 @@ from vad.offline.labels.model import Interval, Labels, on_line
 CSV_HEADER = "file,start,end,label\n"
 DELIMITERS = "\t;|, "  # the later ones also occur inside numbers and headings
 AUDACITY_COLUMNS = Columns(["start", "end", "label"])
-SKIPPED_ROWS = ("#", "\\")  # comments, and Audacity's second line for a range of frequencies
+LONGEST_HEADER = 10_000  # characters
 
 
 def write_audacity(labels: Labels) -> str:
@@ -34,16 +33,18 @@ def write_csv(labels: Labels) -> str:
 
 def read(text: str) -> list[Interval]:
     lines = text.split("\n")
-    if not any(line.strip() and not line.lstrip().startswith("#") for line in lines):
+    if not any(line.strip() and not _is_remark(line) for line in lines):
         return []
     first, delimiter, columns = _layout(lines)
     rows = list(_rows(lines, first, delimiter))
     decimal_comma = uses_decimal_comma(" ".join(cell for _, cells in rows for cell in cells))
     intervals = []
     for number, cells in rows:
-        if columns is AUDACITY_COLUMNS:
-            cells = [*cells[:2], " ".join(cells[2:])]
         with on_line(number):
+            if delimiter == "," and len(cells) > columns.width and sum(map(str.isdigit, cells)) > 2:
+                raise VadError("its commas seem to mark both decimals and columns")
+            if columns is AUDACITY_COLUMNS:
+                cells = [*cells[:2], " ".join(cells[2:])]
             intervals.append(columns.interval(cells, decimal_comma))
     return name_unnamed_regions(intervals)
 
@@ -52,46 +53,59 @@ def _layout(lines: list[str]) -> tuple[int, str, Columns]:
     """Return the index of the first line of data, the delimiter and the columns."""
     for index, line in enumerate(lines):
         for delimiter in DELIMITERS:
-            _, cells = next(_rows([line.lstrip("# ")], 0, delimiter, strict=False), (0, []))
+            cells = _cells(line.lstrip("# "), delimiter)
             if (columns := Columns(cells)).has_times and (delimiter != " " or len(cells) <= 4):
                 return index + 1, delimiter, columns
-            if len(cells) >= 2 and all(map(_is_time, cells[:2])) and not line.startswith("#"):
-                _require_no_lost_row(lines[:index])
+            if len(cells) >= 2 and all(map(_is_time, cells[:2])) and not _is_remark(line):
+                _require_only_titles(lines[:index], delimiter, len(cells))
                 return index, delimiter, AUDACITY_COLUMNS
     raise VadError("holds no labels: no row starts with two times, no header names start and end")
 
 
-def _require_no_lost_row(above: list[str]) -> None:
-    """Refuse to take for a title what may be a damaged first row, or an unknown header."""
-    for number, line in enumerate(above, start=1):
-        if re.match(r'[\s"]*[\d.,]*\d[^\t;]*[\t;]|\s*\d+[.,]\d', line):
-            raise VadError(f"line {number}: {line.strip()!r} does not start with two times")
+def _require_only_titles(lines: list[str], delimiter: str, width: int) -> None:
+    """Refuse to take a damaged first row, or a header of unknown meaning, for a title."""
+    for number, line in enumerate(lines, start=1):
+        cells = list(filter(None, _cells(line, delimiter)))
+        is_full = len(cells) >= width and delimiter != " "
+        if (is_full or any(map(_is_time, cells[:2]))) and not _is_remark(line):
+            raise VadError(
+                f"line {number}: {line.strip()!r} neither starts with two times "
+                "nor names the columns start and end"
+            )
 
 
-def _rows(
-    lines: list[str], first: int, delimiter: str, strict: bool = True
-) -> Iterator[tuple[int, list[str]]]:
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(
+        csv.reader([line.strip(" ")[:LONGEST_HEADER]], delimiter=delimiter, skipinitialspace=True),
+        [],
+    )
+
+
+def _rows(lines: list[str], first: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Yield each row that holds something, with its line number."""
+    data = [line.strip(" ") + "\n" for line in lines[first:]]
     # Audacity quotes nothing, so a quote in one of its labels must not swallow the next lines.
-    quoted = delimiter not in "\t " or all(line.count('"') % 2 == 0 for line in lines)
+    is_unquoted = delimiter in "\t " and all(re.match(r"[-\d\\\n]", line) for line in data)
     reader = csv.reader(
-        io.StringIO("\n".join(line.strip(" ") for line in lines[first:])),
+        data,
         delimiter=delimiter,
         skipinitialspace=True,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        strict=strict and delimiter not in "\t ",
+        quoting=csv.QUOTE_NONE if is_unquoted else csv.QUOTE_MINIMAL,
     )
     try:
         for cells in reader:
-            if "".join(cells).strip() and not _is_skipped(cells):
+            if any(re.search(r"\n.*\d[,;\t]\d", cell) for cell in cells):
+                raise csv.Error("a quotation mark is not closed, and takes in the rows after it")
+            if "".join(cells).strip() and not _is_remark(delimiter.join(cells)):
                 yield first + reader.line_num, cells
     except csv.Error as error:
         raise VadError(f"line {first + reader.line_num}: not valid CSV: {error}") from None
 
 
-def _is_skipped(cells: list[str]) -> bool:
-    is_file_name = re.fullmatch(r".+\.[a-z]\w{1,4}", cells[0], re.IGNORECASE) and len(cells) >= 3
-    return cells[0].startswith(SKIPPED_ROWS) and not is_file_name
+def _is_remark(line: str) -> bool:
+    """Whether a line is a comment, or Audacity's second line for a range of frequencies."""
+    is_data = re.match(r"#([A-Z/0]+[!?]|N/A|[^,;\t]*\.[a-zA-Z]\w*)[,;\t]", line)  # #REF! or #1.wav
+    return bool(re.match(r"\s*(#|\\[\s,;])", line)) and not is_data
 
 
 def _is_time(cell: str) -> bool:

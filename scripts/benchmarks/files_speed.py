@@ -1,0 +1,171 @@
+"""Time and memory of the file commands, as whole processes. Needs ffmpeg, Silero and POSIX.
+
+python -m scripts.benchmarks.files_speed SPEECH_FOLDER [--only hour|many|memory|startup|commands]
+"""
+
+import argparse
+import itertools
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from scripts.benchmarks.files_formats import convert
+from scripts.benchmarks.report import best_times, print_table
+
+RATE, HOUR = 16000, 3600
+PYTHON = sys.executable
+VAD = [PYTHON, "-m", "vad"]
+SILERO = [PYTHON, str(Path(__file__).with_name("files_silero.py"))]
+ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+BARE_NUMBA = "import numba\n@numba.njit(cache=True)\ndef f(x):\n    return x + 1\nf(1)\n"
+# A child's peak starts from its parent's size, so a small process has to stand between.
+PEAK_MEMORY = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(peak if sys.platform == "darwin" else peak * 1024)"""
+
+
+class Material:
+    """Makes recordings of any length from a folder of 16 kHz speech, with pauses."""
+
+    def __init__(self, speech: Path, folder: Path) -> None:
+        self.folder = folder
+        paths = sorted(
+            path for path in speech.rglob("*") if path.suffix in (".wav", ".flac", ".ogg", ".opus")
+        )
+        room = np.random.default_rng(0).normal(0, 20, RATE).astype(np.int16)
+        utterances = (
+            soundfile.read(path, dtype="int16")[0] for path in paths[:: len(paths) // 100 + 1]
+        )
+        self._samples = np.concatenate([part for each in utterances for part in (each, room)])
+
+    def pieces(self, seconds: int) -> Iterator[np.ndarray]:
+        whole = len(self._samples) // (seconds * RATE) * seconds * RATE
+        return itertools.cycle(self._samples[:whole].reshape(-1, seconds * RATE))
+
+    def wav(self, seconds: int) -> Path:
+        path = self.folder / f"{seconds}.wav"
+        if not path.exists():
+            with soundfile.SoundFile(path, "w", RATE, 1) as file:
+                for piece in itertools.islice(self.pieces(5), seconds // 5):
+                    file.write(piece)
+        return path
+
+
+def run(*command: object) -> None:
+    subprocess.run(list(map(str, command)), check=True, capture_output=True, env=ONE_THREAD)
+
+
+def hour(material: Material, rounds: int) -> None:
+    wav = material.wav(HOUR)
+    stereo = convert(wav, material.folder / "stereo.wav", "-ar 44100 -ac 2")
+    mp3 = convert(stereo, material.folder / "stereo.mp3", "-compression_level 9")
+
+    def row(name: str, path: Path) -> list[str]:
+        jobs = {"ours": partial(run, *VAD, "label", path), "Silero": partial(run, *SILERO, path)}
+        ours, silero = best_times(jobs, rounds).values()
+        return [name, f"{ours:.2f} s", f"{silero:.2f} s", f"{silero / ours:.1f}"]
+
+    files = {"16 kHz WAV": wav, "44.1 kHz stereo WAV": stereo, "44.1 kHz stereo MP3": mp3}
+    header = ["one hour, one thread", "vad label", "Silero", "times as fast"]
+    print_table(header, itertools.starmap(row, files.items()))
+
+
+def many(material: Material, rounds: int) -> None:
+    short = material.folder / "short"
+    short.mkdir()
+    for number, piece in zip(range(2000), material.pieces(5), strict=False):
+        soundfile.write(short / f"{number}.wav", piece, RATE)
+    long, outputs = material.wav(2000 * 5), itertools.count()
+
+    def label(*arguments: object) -> None:
+        run(*VAD, "label", *arguments, "--output", material.folder / f"labels{next(outputs)}")
+
+    jobs: dict[str, Callable[[], None]] = {
+        "one file of 10,000 s": partial(label, long),
+        "2,000 files of 5 s": partial(label, short),
+        "2,000 files of 5 s, --jobs 1": partial(label, short, "--jobs", 1),
+    }
+    times = best_times(jobs, rounds)
+    one = times["one file of 10,000 s"]
+    rows = ([name, f"{time:.2f} s", f"{time / one:.2f}"] for name, time in times.items())
+    print_table(["vad label", "time", "times the one file's"], rows)
+
+
+def memory(material: Material, _rounds: int) -> None:
+    wavs = [material.wav(600), material.wav(3 * HOUR)]
+    mp3s = [convert(path, path.with_suffix(".mp3"), "-compression_level 9") for path in wavs]
+    clips = material.folder / "clips"
+
+    def row(name: str, paths: list[Path], *command: object) -> list[str]:
+        measure = [PYTHON, "-c", PEAK_MEMORY, *VAD, *map(str, command)]
+        short, long = (int(subprocess.check_output([*measure, path])) / 1e6 for path in paths)
+        return [name, f"{short:.1f} MB", f"{long:.1f} MB", f"{long - short:+.1f} MB"]
+
+    rows = [
+        row("vad label, WAV", wavs, "label"),
+        row("vad label, MP3", mp3s, "label"),
+        row("vad split, WAV", wavs, "split", "--output", clips),
+    ]
+    print_table(["peak memory", "ten minutes", "three hours", "growth"], rows)
+
+
+def startup(material: Material, rounds: int) -> None:
+    bare = material.folder / "bare.py"
+    bare.write_text(BARE_NUMBA)
+    jobs = {
+        "ours": partial(run, *VAD, "label", material.wav(10)),
+        "bare": partial(run, PYTHON, bare),
+    }
+    ours, numba = best_times(jobs, rounds + 2).values()
+    row = [f"{ours:.2f} s", f"{numba:.2f} s", f"{ours / numba:.2f}"]
+    print_table(["vad label on ten seconds", "one cached numba call", "ratio"], [row])
+
+
+def commands(material: Material, rounds: int) -> None:
+    """`eval` and `tune` get the length in four files, with labels made under other settings."""
+    columns = []
+    for seconds in (360, HOUR):
+        whole, parts = material.wav(seconds), material.folder / f"parts{seconds}"
+        parts.mkdir()
+        for number in range(4):
+            shutil.copy(material.wav(seconds // 4), parts / f"{number}.wav")
+        run(*VAD, "label", parts, "--output", parts, "--min-silence", 0.6, "--threshold", 0.7)
+        out = material.folder / f"out{seconds}"
+        arguments = {
+            "label": [whole],
+            "split": [whole, "--output", out, "--overwrite"],
+            "plot": [whole, "--output", out.with_suffix(".png")],
+            "eval": [parts],
+            "tune": [parts, "--output", out.with_suffix(".toml"), "--overwrite"],
+        }
+        jobs = {name: partial(run, *VAD, name, *rest) for name, rest in arguments.items()}
+        columns.append(best_times(jobs, rounds))
+    rows = ([f"vad {name}", *(f"{times[name]:.2f} s" for times in columns)] for name in columns[0])
+    print_table(["command", "six minutes", "one hour"], rows)
+
+
+def main() -> None:
+    tables = {table.__name__: table for table in (hour, many, memory, startup, commands)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("speech", type=Path)
+    parser.add_argument("--only", choices=tables, action="append")
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        material = Material(arguments.speech, Path(folder))
+        run(*VAD, "label", material.wav(10))  # compiles, if that is due
+        for name in arguments.only or tables:
+            tables[name](material, arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()

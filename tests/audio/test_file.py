@@ -1,0 +1,223 @@
+import os
+import random
+import struct
+
+import numpy as np
+import pytest
+import scipy.signal
+import soundfile
+import soxr
+
+import vad
+from scripts.benchmarks.files_formats import agreements
+from tests.offline.support import DEMO_SECONDS, agreement, ffmpeg, read_all, save
+from tests.support import DEMO, require_program, shared_data
+from vad.audio.decoder import SAMPLES_PER_READ, NotAudioError
+from vad.audio.file import AudioFile
+from vad.offline.track import full_scale
+
+PCM = soundfile.read(DEMO, dtype="int16")[0]
+VIDEO = "-f lavfi -i color=duration=12:size=32x32:rate=5"
+COMPRESSED = {
+    "a.flac": "",
+    "a.ogg": "-c:a libvorbis",
+    "a.opus": "",
+    "a.mp3": "",
+    "a.m4a": "-movflags faststart",
+    "a.webm": "",
+}
+
+
+def with_data_size(path, size):
+    data = bytearray(path.read_bytes())
+    struct.pack_into("<I", data, data.index(b"data") + 4, size)
+    path.write_bytes(data)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *COMPRESSED.items(),
+        ("no-xing.mp3", "-q:a 5 -write_xing 0"),
+        ("mp3-inside.wav", "-c:a mp3"),
+        ("adts.aac", ""),
+        ("eight.opus", "-ac 8"),
+        ("stereo.wv", "-ac 2 -sample_fmt u8p"),
+        ("a.aiff", ""),
+        ("a.caf", ""),
+        ("a.w64", ""),
+    ],
+)
+def test_a_format_is_read_whole_under_a_misleading_name(tmp_path, name, options):
+    samples, rate = read_all(ffmpeg(tmp_path / name, options).rename(tmp_path / "http:a.raw"))
+    assert len(samples) / rate == pytest.approx(DEMO_SECONDS, abs=0.15)
+    heard = soxr.resample(full_scale(samples), rate, 16000)
+    match = scipy.signal.correlate(heard, PCM).max()  # at whatever delay the codec has
+    assert match > 0.9 * np.linalg.norm(heard) * np.linalg.norm(PCM)
+
+
+@pytest.mark.parametrize(
+    "options", ["-f wav", "-f wav -rf64 always", "-f flac", "-f aiff", "-f w64", "-f au -ac 2"]
+)
+def test_a_file_written_to_a_pipe_is_read_whole(tmp_path, options):
+    samples, _ = read_all(ffmpeg(tmp_path / "piped", options, piped=True))
+    assert len(samples) == len(PCM)
+    assert np.corrcoef(samples.reshape(len(PCM), -1)[:, -1], PCM)[0, 1] > 0.9999
+
+
+@pytest.mark.parametrize("stated", [0, 32000, 0x7FFFF000, 0xFFFFFFFF])
+@pytest.mark.parametrize("half_sample", [b"", b"\x01"])
+def test_a_wav_whose_recorder_died_is_read_whole(tmp_path, stated, half_sample):
+    path = with_data_size(save(tmp_path / "a.wav", PCM), stated)
+    path.write_bytes(path.read_bytes() + half_sample)
+    assert np.array_equal(read_all(path)[0], PCM)
+
+
+@pytest.mark.parametrize(
+    "tag", [b"LIST\x04\0\0\0INFO", b"ID3\x03" + bytes(99), b"TAG" + bytes(125)]
+)
+def test_a_tag_after_the_samples_is_not_sound(tmp_path, tag):
+    path = save(tmp_path / "a.wav", PCM)
+    path.write_bytes(path.read_bytes() + tag)
+    assert np.array_equal(read_all(path)[0], PCM)
+
+
+def test_an_unfinished_big_endian_wav_is_refused_not_misread(tmp_path):
+    path = with_data_size(save(tmp_path / "a.wav", PCM, endian="BIG"), 0)
+    with pytest.raises(vad.AudioError, match="big-endian"):
+        read_all(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *COMPRESSED.items(),
+        *((f"a.{suffix}", "") for suffix in ("wav", "aiff", "w64", "caf", "avi", "mp4")),
+    ],
+)
+def test_a_truncated_file_is_named_as_damaged(tmp_path, name, options):
+    path = ffmpeg(tmp_path / name, options)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    for _ in range(2):  # FFmpeg's log would hide a message that repeats
+        with pytest.raises(vad.AudioError, match=f"{name}: damaged"):
+            read_all(path)
+
+
+@pytest.mark.parametrize("name", COMPRESSED)
+@pytest.mark.parametrize("filler", [bytes, random.Random(0).randbytes])
+def test_a_hole_is_named_as_damage(tmp_path, name, filler):
+    path = ffmpeg(tmp_path / name, COMPRESSED[name])
+    data = bytearray(path.read_bytes())
+    middle, length = len(data) // 2, len(data) // 10
+    data[middle : middle + length] = filler(length)
+    path.write_bytes(data)
+    with pytest.raises(vad.AudioError, match=f"{name}: damaged"):
+        read_all(path)
+
+
+@pytest.mark.parametrize("name", ["a.wav", *COMPRESSED])
+def test_a_garbled_header_is_never_a_crash(tmp_path, name):
+    path = ffmpeg(tmp_path / name, "-t 1 " + COMPRESSED.get(name, ""))
+    whole, chance, messages = path.read_bytes(), random.Random(1), []
+    for _ in range(60):
+        data = bytearray(whole)
+        for _ in range(3):
+            data[chance.randrange(chance.choice([48, 700]))] = chance.choice([0, 1, 127, 255])
+        path.write_bytes(data)
+        try:
+            vad.detect(path)
+        except vad.AudioError as error:
+            messages.append(str(error))
+    assert all(message.startswith(f"{path}: ") and "\n" not in message for message in messages)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "first", "second"),
+    [("mp3", "-write_xing 0", "-ar 44100 -ac 2"), ("opus", "", ""), ("mp3", "", "")],
+)
+def test_joined_files_are_read_whole(tmp_path, suffix, first, second):
+    parts = [ffmpeg(tmp_path / f"{n}.{suffix}", each) for n, each in enumerate([first, second])]
+    joined = tmp_path / "joined"
+    joined.write_bytes(b"".join(part.read_bytes() for part in parts))
+    samples, rate = read_all(joined)
+    assert len(samples) / rate == pytest.approx(2 * DEMO_SECONDS, abs=0.3)
+
+
+@pytest.mark.parametrize(("name", "options"), [("a.mp4", "-ac 2"), ("a.mkv", "-ac 2 -c:a pcm_u8")])
+def test_times_are_the_videos_when_its_sound_starts_late(tmp_path, name, options):
+    path = ffmpeg(tmp_path / name, options, before=f"{VIDEO} -itsoffset 2")
+    samples, rate = read_all(path)
+    assert not samples[:rate].any()
+    assert np.corrcoef(samples[2 * rate :, 0][: 7 * rate], PCM[: 7 * rate])[0, 1] > 0.9
+
+
+def test_blocks_are_bounded_and_progress_reaches_the_end(tmp_path):
+    shares = []
+    with AudioFile(ffmpeg(tmp_path / "a.mp3", "-ar 48000 -ac 2")) as audio:
+        sizes = [block.size for block in audio.blocks(shares.append)]
+    assert max(sizes) < 1.1 * SAMPLES_PER_READ < sum(sizes) / 4
+    assert shares == sorted(shares)
+    assert shares[-1] == pytest.approx(1, abs=0.02)
+
+
+def test_what_is_not_audio_is_told_from_what_is_damaged(tmp_path):
+    save(tmp_path / "real.wav")
+    (tmp_path / "notes").write_text("Interview with the mayor.\n" * 20)
+    (tmp_path / "playlist").write_text("ffconcat version 1.0\nfile real.wav\n")
+    ffmpeg(tmp_path / "mute.mp4", "-an", before=VIDEO)
+    for name in ("notes", "playlist", "mute.mp4"):
+        with pytest.raises(NotAudioError, match=name):
+            AudioFile(tmp_path / name)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_named_pipe_is_refused_without_waiting(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(vad.AudioError, match="pipe"):
+        AudioFile(tmp_path / "pipe")
+
+
+# Seconds, as the files' sizes and ffprobe give them, where libsndfile alone is no judge.
+KNOWN_LENGTHS = {
+    "ffmpeg-pipe-rf64.wav": 2.835,
+    "test5.webm": 1.48,
+    "testing.m4a": 3.204,
+    "wrong_extension.aac": 9.66,
+}
+KNOWN_DAMAGE = {
+    "test-44100Hz-le-1ch-4bytes-early-eof-no-data.wav": "ends inside its WAV header",
+    "test-44100Hz-le-1ch-4bytes-early-eof.wav": "cut short after 944 of 17,640 bytes",
+    "test-44100Hz-le-1ch-4bytes-incomplete-chunk.wav": "ends inside its WAV header",
+    "test1_empty.wav": "no samples",
+}
+
+
+def test_every_public_sample_is_read_whole_or_its_damage_named():
+    paths = list(shared_data("formats").iterdir())
+    assert len(paths) == 38
+    for path in paths:
+        if path.name in KNOWN_DAMAGE:
+            with pytest.raises(vad.AudioError, match=KNOWN_DAMAGE[path.name]):
+                read_all(path)
+        else:
+            samples, rate = read_all(path)
+            seconds = KNOWN_LENGTHS.get(path.name) or soundfile.info(path).duration
+            assert len(samples) / rate == pytest.approx(seconds, abs=0.001), path.name
+
+
+def test_every_copy_of_the_public_sentence_gives_its_segments():
+    folder = shared_data("formats")
+    expected = vad.detect(folder / "ffmpeg-rf64.wav")
+    assert sum(segment.duration for segment in expected) > 1.5
+    copies = [*folder.glob("ffmpeg-*"), *folder.glob("sox-*")]
+    shares = {path.name: agreement(vad.detect(path), expected, 2.835) for path in copies}
+    assert len(shares) == 10
+    assert min(shares.values()) >= 0.95, shares
+
+
+def test_one_recording_saved_in_ten_ways_gives_the_same_segments(tmp_path):
+    require_program("ffmpeg")
+    shares = agreements(DEMO, tmp_path)
+    assert len(shares) >= 10
+    assert min(shares.values()) >= 0.95, shares

@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+
+import vad
+from tests.offline.support import save
+from tests.support import DEMO_SPEECH, demo_samples
+from vad.offline import tuning
+from vad.offline.evaluation import evaluate
+from vad.offline.labelling import label_files
+from vad.offline.labels import FORMATS
+from vad.offline.references import LabelSource
+
+
+def write_labels(path, spans):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("".join(f"{start}\t{end}\tspeech\n" for start, end in spans))
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    for shift, name in enumerate(["x/a b.wav", "y/a b.wav", "y/c.flac"]):
+        save(tmp_path / "audio" / name, np.roll(demo_samples(), 4000 * shift))
+    return tmp_path / "audio"
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_our_own_labels_score_perfectly(tmp_path, corpus, format):
+    label_files(corpus, tmp_path / "labels", format=format)
+    sources = [tmp_path / "labels"]
+    if FORMATS[format].names_recording:
+        with (tmp_path / "all").open("wb") as stream:
+            label_files(corpus, stream, format=format)
+        sources.append(tmp_path / "all")
+    for source in sources:
+        result = evaluate(corpus, LabelSource(source))
+        assert list(result.scores) == ["x/a b.wav", "y/a b.wav", "y/c.flac"]
+        assert result.total.speech > 10
+        assert result.total.error == pytest.approx(0, abs=1e-9)
+
+
+def test_a_flat_folder_pairs_only_names_that_are_unique(tmp_path, corpus):
+    write_labels(tmp_path / "flat/C.TXT", [(0, 1)])
+    write_labels(tmp_path / "flat/a b.txt", [(0, 1)])
+    result = evaluate(corpus, LabelSource(tmp_path / "flat"))
+    assert list(result.scores) == ["y/c.flac"]
+    assert all("no label file" in message for message in result.report.failed.values())
+    assert len(result.report.failed) == 2
+
+
+def test_an_rttm_id_counts_only_among_several(tmp_path):
+    audio, line = save(tmp_path / "call.wav"), "SPEAKER {} 1 0 {} <NA> <NA> x <NA> <NA>\n".format
+    (tmp_path / "call.rttm").write_text(line("sample", 2))
+    assert evaluate(audio).total.speech == 2
+    (tmp_path / "call.rttm").write_text(line("sample", 2) + line("/old/disk/call.sph", 3))
+    assert evaluate(audio).total.speech == 3
+    (tmp_path / "call.rttm").write_text(line("sample", 2) + line("other", 3))
+    assert "no labels under the name 'call'" in evaluate(audio).report.failed[audio]
+
+
+def test_doubtful_references_are_refused(tmp_path):
+    audio = save(tmp_path / "a.wav")
+    write_labels(tmp_path / "a.txt", [(800, 2700)])
+    assert "in seconds" in evaluate(audio).report.failed[audio]
+    (tmp_path / "a.csv").write_text("start,end\n1,2\n")
+    assert "both match" in evaluate(audio).report.failed[audio]
+    assert evaluate(audio, LabelSource(format="csv")).total.speech == 1
+
+
+def test_a_hypothesis_takes_the_detectors_place(tmp_path):
+    write_labels(tmp_path / "a.txt", [(1, 3)])
+    write_labels(tmp_path / "theirs.txt", [(2, 3.5)])
+    score = evaluate(
+        save(tmp_path / "a.wav"), hypothesis=LabelSource(tmp_path / "theirs.txt")
+    ).total
+    assert (score.miss, score.false_alarm, score.start_delay, score.end_delay) == (1, 0.5, 1, 0.5)
+
+
+def labelled(folder, references):
+    for number, spans in enumerate(references):
+        write_labels(save(folder / f"{number}.wav").with_suffix(".txt"), spans)
+    return folder
+
+
+WHOLE_TURN = [(DEMO_SPEECH[0][0], DEMO_SPEECH[-1][1])]
+
+
+def test_tuning_learns_to_bridge_pauses_and_reads_each_file_once(tmp_path, monkeypatch):
+    read, analyse = [], tuning.analyse
+    monkeypatch.setattr(tuning, "analyse", lambda *a, **k: read.append(a[0]) or analyse(*a, **k))
+    result = tuning.tune(labelled(tmp_path, [WHOLE_TURN] * 3))
+    assert len(read) == 3
+    assert result.config.min_silence > 1
+    assert result.held_out.error < 0.08 < result.before.error
+    assert result.before.error == evaluate(tmp_path).total.error
+    assert result.held_out.error == pytest.approx(
+        evaluate(tmp_path, config=result.config).total.error
+    )
+
+
+def test_a_gain_that_does_not_carry_over_is_not_taken(tmp_path):
+    own = [(at.start, at.end) for at in vad.detect(save(tmp_path / "0.wav"))]
+    result = tuning.tune(labelled(tmp_path, [own, WHOLE_TURN]))
+    assert result.held_out.error > result.before.error
+    assert result.config == vad.Config()
+
+
+def test_tuning_needs_two_files_and_some_speech(tmp_path):
+    with pytest.raises(vad.VadError, match="two labelled recordings"):
+        tuning.tune(labelled(tmp_path, [WHOLE_TURN]))
+    with pytest.raises(vad.VadError, match="both speech and pauses"):
+        tuning.tune(labelled(tmp_path, [[], []]))

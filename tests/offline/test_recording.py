@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+import soundfile
+
+import vad
+from tests.offline.support import agreement, pairs, save
+from tests.support import DEMO, DEMO_SPEECH, demo_samples
+from vad.core.events import segments_of
+from vad.offline.recording import SLICE_FRAMES, analyse
+
+ENERGY = vad.Config(feature="energy")
+
+
+def test_the_demo_gives_its_utterances():
+    assert np.allclose(pairs(vad.detect(DEMO)), DEMO_SPEECH, atol=0.2)
+
+
+@pytest.mark.parametrize("rate", [8000, 16000, 44100])
+@pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24", "FLOAT"])
+def test_a_file_an_array_and_a_detector_agree_exactly(tmp_path, rate, subtype):
+    path = save(tmp_path / "a.wav", np.tile(demo_samples(rate), 5), rate, subtype=subtype)
+    samples, _ = soundfile.read(path, dtype="float32")
+    assert len(samples) > SLICE_FRAMES
+    detector = vad.Detector(rate)
+    expected = segments_of(detector.feed(samples) + detector.finish())
+    assert vad.detect(path) == vad.detect(str(path)) == vad.detect(samples, rate) == expected
+    assert np.array_equal(vad.probabilities(path), vad.probabilities(samples, rate))
+    assert len(vad.probabilities(path)) == len(samples) * 16000 // rate // 256
+
+
+def test_bytes_lists_and_nothing_are_samples():
+    pcm = soundfile.read(DEMO, dtype="int16")[0]
+    assert vad.detect(pcm.tobytes(), 16000) == vad.detect(list(pcm / 32768), 16000) != []
+    assert vad.detect(pcm[:0], 16000) == []
+    assert vad.probabilities(np.zeros((0, 2)), 8000).shape == (0,)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "cause"),
+    [
+        ([np.zeros(999)], {}, "sample_rate"),
+        ([None, 16000], {}, "path or samples"),
+        ([DEMO, 8000], {}, "is at 16000 Hz"),
+        ([np.zeros((2, 9999)), 16000], {"channel": 1}, r"samples\.T"),
+        ([DEMO], {"channel": 2}, "demo.flac: there is no channel 2"),
+        ([DEMO], {"channel": 0}, "from 1"),
+        ([DEMO], {"channel": "each"}, "one channel at a time"),
+    ],
+)
+def test_a_wrong_call_is_refused(arguments, options, cause):
+    with pytest.raises(vad.VadError, match=cause):
+        vad.detect(*arguments, **options)
+
+
+@pytest.mark.parametrize(("gain", "hiss", "offset"), [(1, 0, 0), (0.9, 0.001, 0), (1, 0, 0.1)])
+def test_channels_that_cancel_are_refused_and_one_of_them_is_not(tmp_path, gain, hiss, offset):
+    left = demo_samples()
+    right = -gain * left + np.random.default_rng(0).normal(0, hiss, len(left))
+    path = save(tmp_path / "a.wav", np.column_stack([left, right]) + offset)
+    with pytest.raises(vad.AudioError, match=r"a\.wav: .*cancel.*--channel"):
+        vad.detect(path)
+    assert agreement(vad.detect(path, channel=2), vad.detect(DEMO)) > 0.9
+
+
+def test_one_live_channel_of_many_does_not_count_as_cancelling():
+    samples = np.zeros((len(demo_samples()), 16), np.float32)
+    samples[:, 5] = demo_samples()
+    assert len(vad.detect(samples, 16000)) == 3
+
+
+@pytest.mark.parametrize(
+    ("samples", "settings", "cause"),
+    [
+        (np.zeros(16000), {}, "all zeros"),
+        (np.random.default_rng(0).uniform(-1e-4, 1e-4, 16000), {}, "too quiet, peaking at -80"),
+        (demo_samples()[:800], {}, "only 0.050 s"),
+        (demo_samples(), {"min_speech": 5}, "--min-speech 5"),
+    ],
+)
+def test_finding_nothing_is_explained(samples, settings, cause):
+    (track,) = analyse(samples, 16000, vad.Config(**settings))
+    assert cause in track.why_empty()
+
+
+def test_a_near_miss_names_the_threshold():
+    noise = np.random.default_rng(0).normal(0, 0.01, 48000)
+    for gain in np.arange(1, 10, 0.1):
+        samples = noise * np.repeat([1, 1, gain], 16000)
+        best = vad.probabilities(samples, 16000, ENERGY).max()
+        if best > 0.3:
+            break
+    (track,) = analyse(samples, 16000, vad.Config(feature="energy", threshold=(best + 0.001)))
+    assert "just under --threshold" in track.why_empty()
