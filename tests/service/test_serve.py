@@ -18,6 +18,15 @@ from tests.service.support import as_events, demo_pcm, library_events
 from tests.support import DEMO, DEMO_SPEECH, error_line, run_vad
 from vad.core.events import segments_of
 
+EVERY_BURST = ["--feature", "energy", "--min-speech", 0, "--min-silence", 0]
+
+
+def noise_bursts(count):
+    """Return audio that makes events faster than speech can."""
+    bursts = np.random.default_rng(0).integers(-8000, 8000, (count, 1536), np.int16)
+    bursts[:, :1024] //= 256
+    return bursts.ravel()
+
 
 @pytest.mark.parametrize("rate", [8000, 16000, 44100])
 @pytest.mark.parametrize(("seed", "feature"), [(1, "energy"), (2, vad.Config().feature)])
@@ -65,15 +74,12 @@ def test_a_file_waits_for_a_subscriber_and_plays_at_real_speed(serve, tap, tmp_p
 
 @pytest.mark.parametrize("transport", ["tcp", "ipc"])
 def test_fast_loses_nothing_to_a_stalled_subscriber(serve, tap, tmp_path, transport):
-    bursts = np.random.default_rng(0).integers(-8000, 8000, (15_000, 1536), np.int16)
-    bursts[:, :1024] //= 256
-    soundfile.write(path := tmp_path / "bursts.wav", bursts.ravel(), 16000)
+    soundfile.write(path := tmp_path / "bursts.wav", bursts := noise_bursts(15_000), 16000)
     endpoint = ANY_PORT if transport == "tcp" else f"ipc://{tmp_path}/p"
-    flags = ["--feature", "energy", "--min-speech", 0, "--min-silence", 0, "--publish", endpoint]
-    expected = library_events(bursts.ravel(), feature="energy", min_speech=0, min_silence=0)
+    expected = library_events(bursts, feature="energy", min_speech=0, min_silence=0)
     assert len(expected) > 25_000
 
-    daemon = serve("--input", path, "--fast", *flags)
+    daemon = serve("--input", path, "--fast", "--publish", endpoint, *EVERY_BURST)
     listener = tap(daemon.publish, rcvhwm=10, rcvbuf=4096)
     for stall_at in (0, len(expected) - 200):
         listener.until(seq=stall_at)
@@ -127,7 +133,7 @@ def test_standard_input_is_read_as_it_arrives_and_waits_for_nobody(serve, tap):
 
 def test_a_stalled_pipe_closes_speech_and_then_carries_on(serve, tap, tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
-    daemon = serve("--input", pipe, "--rate", 16000)
+    daemon = serve("--input", pipe, "--rate", 15999)  # so that it is resampled
     listener = tap(daemon.publish)
     listener.read()
     with pipe.open("wb", buffering=0) as writer:
@@ -140,6 +146,7 @@ def test_a_stalled_pipe_closes_speech_and_then_carries_on(serve, tap, tmp_path):
         assert (speech["run"], speech["seq"]) == (silence["run"], 3)
         listener.until(input="ok")
         assert daemon.stop(signal.SIGINT) == 0  # while its reader is blocked
+    assert all(line.startswith("vad: ") or "compiling" in line for line in daemon.log.splitlines())
 
 
 def test_unusable_samples_close_speech_and_are_named(serve, tap, tmp_path):
@@ -205,3 +212,13 @@ def test_a_port_in_use_is_named():
 def test_a_flag_wins_over_the_config_file(serve, tap, tmp_path):
     (config := tmp_path / "c.toml").write_text('[serve]\ndevice = "usb"\nname = "hall"\n')
     assert tap(serve("--config", config, "--input", DEMO).publish).read()["stream"] == "hall"
+
+
+@pytest.mark.parametrize("bursts", [3_000, 15_000], ids=["while flushing", "while playing"])
+def test_a_signal_stops_fast_waiting_for_a_subscriber(serve, tap, tmp_path, bursts):
+    soundfile.write(path := tmp_path / "bursts.wav", noise_bursts(bursts), 16000)
+    daemon = serve("--input", path, "--fast", "--publish", f"ipc://{tmp_path}/p", *EVERY_BURST)
+    tap(daemon.publish, rcvhwm=1).read()
+    time.sleep(2)
+    assert daemon.process.poll() is None
+    assert daemon.stop() == 0

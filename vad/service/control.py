@@ -37,6 +37,8 @@ def ask(
     endpoint: str, request: Request, *, keys: KeyFolder = None, timeout: float = 3
 ) -> list[wire.LevelMessage]:
     """Have a daemon carry out a command, and return the streams as they then stand."""
+    if request.stream is not None:
+        wire.require_name(request.stream)
     with connect(zmq.REQ, endpoint, keys, sndtimeo=round(1000 * timeout)) as socket:
         try:
             socket.send(wire.encode(request))

@@ -37,6 +37,7 @@ def serve(config: Config, options: ServeOptions) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: daemon.stop.set())
         gc.freeze()  # or each full collection would walk all of numba, while audio waits
+        resources.callback(gc.unfreeze)
         daemon.run()
 
 
@@ -68,7 +69,7 @@ class _Daemon:
             source = resources.enter_context(open_input(options))
             self._local = LocalInput(source, options.name, self._streams)
             resources.enter_context(closing(self._local))
-            self._receivers[self._local.socket.fileno()] = self._local.receive
+            self._receivers[self._local.descriptor] = self._local.receive
             wait = ", once someone subscribes" if source.is_recording else ""
             summary.append(f"reading {source.description!r}{wait}")
             if options.fast and source.is_recording:

@@ -4,6 +4,7 @@ import contextlib
 import queue
 import socket
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 
 from vad.audio.file import naming
@@ -14,38 +15,37 @@ from vad.service.streams import Streams
 
 QUEUED_CHUNKS = 16
 
+Item = Chunk | Gap | Exception | None  # None is the end of the input
+
 
 class LocalInput:
-    """Feeds one stream. Call `receive` whenever `socket` is readable."""
+    """Feeds one stream. Call `receive` whenever `descriptor` is readable."""
 
     def __init__(self, source: Input, name: str, streams: Streams) -> None:
         self._source = source
         self._streams = streams
+        self._reader = _Reader(source.chunks)
+        self.descriptor = self._reader.rung.fileno()
         self.stream = streams.open(name, SAMPLE_RATE)
         self.started = self.ended = False
-        # None is the end of the input.
-        self._queue: queue.Queue[Chunk | Gap | Exception | None] = queue.Queue(QUEUED_CHUNKS)
-        self.socket, self._bell = socket.socketpair()
-        self._thread = threading.Thread(target=self._read, name="vad-input", daemon=True)
-        self._closed = False
         if not source.is_recording:
             self.start()
 
     def start(self) -> None:
         self.started = True
-        self._thread.start()
+        self._reader.start()
 
     def receive(self) -> None:
-        """Feed what the thread has read. Raises whatever error stopped it."""
-        for _ in self.socket.recv(QUEUED_CHUNKS):
-            match self._queue.get():
+        """Feed what has been read. Raises whatever error stopped the reading."""
+        for item in self._reader.take():
+            match item:
                 case Chunk(samples, rate, wall):
                     with naming(Path(self._source.description)):
                         self.stream.feed(samples, rate, wall)
                 case Gap():
                     self.stream.lose_input()
-                case Exception() as error:
-                    raise error
+                case Exception():
+                    raise item
                 case None:
                     self.ended = True
                     self._streams.close(self.stream, "end_of_input")
@@ -59,27 +59,39 @@ class LocalInput:
                 microphone.resume()
 
     def close(self) -> None:
-        self._closed = True
+        self._reader.close()
+        if self.started and self._source.is_recording:
+            self._reader.join(timeout=1)  # a file must not be closed under its reader
+
+
+class _Reader(threading.Thread):
+    """Queues a source's items, and rings a socket for each, which a ZeroMQ poller can wait on."""
+
+    def __init__(self, chunks: Iterator[Chunk | Gap]) -> None:
+        super().__init__(name="vad-input", daemon=True)
+        self._chunks = chunks
+        self._queue: queue.Queue[Item] = queue.Queue(QUEUED_CHUNKS)
+        self._bell, self.rung = socket.socketpair()
+
+    def run(self) -> None:
+        with contextlib.suppress(OSError):  # ringing fails once the sockets are closed
+            for item in self._items():
+                self._queue.put(item)
+                self._bell.send(b"!")
+
+    def take(self) -> list[Item]:
+        return [self._queue.get() for _ in self.rung.recv(QUEUED_CHUNKS)]
+
+    def close(self) -> None:
+        self._bell.close()
+        self.rung.close()
         with contextlib.suppress(queue.Empty):
             self._queue.get_nowait()  # makes room, in case the thread is waiting for some
-        if self.started and self._source.is_recording:
-            self._thread.join(timeout=1)  # a file must not be closed under its reader
-        self.socket.close()
-        self._bell.close()
 
-    def _read(self) -> None:
+    def _items(self) -> Iterator[Item]:
         try:
-            for item in self._source.chunks:
-                self._hand_over(item)
-                if self._closed:
-                    return
+            yield from self._chunks
         except Exception as error:
-            self._hand_over(error)
+            yield error
         else:
-            self._hand_over(None)
-
-    def _hand_over(self, item: Chunk | Gap | Exception | None) -> None:
-        if not self._closed:
-            self._queue.put(item)
-            with contextlib.suppress(OSError):  # closed meanwhile
-                self._bell.send(b"!")
+            yield None

@@ -1,8 +1,13 @@
 """Passing a local input on to a daemon."""
 
+import logging
+
 from vad.audio.source import Gap
+from vad.core.errors import VadError
 from vad.service.inputs import Input
 from vad.service.sender import Sender
+
+log = logging.getLogger(__name__)
 
 
 def relay(source: Input, sender: Sender, name: str) -> None:
@@ -14,7 +19,10 @@ def relay(source: Input, sender: Sender, name: str) -> None:
                 stream = stream or sender.open(name, item.rate)
                 stream.send(item.samples)
             elif stream:
-                stream.end("input_lost")
+                try:
+                    stream.end("input_lost")
+                except VadError as error:  # an old loss is no reason to stop a live input
+                    log.warning("%s", error)
                 stream = None
     except KeyboardInterrupt:
         sender.abandon()

@@ -52,7 +52,6 @@ class Binder:
         if self._keys:
             socket.curve_server = True
             socket.curve_secretkey = self._keys.secret
-            socket.zap_domain = b"vad"
         try:
             socket.bind(endpoint)
         except zmq.ZMQError as error:
@@ -95,7 +94,7 @@ def connect(kind: int, endpoint: str, keys: KeyFolder = None, **options: int) ->
 
 
 def address_of(socket: zmq.Socket) -> str:
-    """Return the endpoint that a socket is bound to, with a port of `*` filled in."""
+    """Return a socket's endpoint, with a port of `*` filled in."""
     return socket.get_string(zmq.LAST_ENDPOINT)
 
 

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 # Waits are counted in ticks of the daemon's loop, so that a daemon which was itself held up does
 # not blame its inputs.
 TICKS_A_SECOND = 10
-STALL_SECONDS = 2.0  # how late audio may be before its input counts as lost
+STALL_SECONDS = 2.5  # with no audio, an input is lost; a pipe's buffer can hold two seconds
 ZEROS_SECONDS = 1.0  # digital silence that lasts this long is a muted input, not a pause
 
 
@@ -41,7 +41,7 @@ class Stream:
         self._publisher = publisher
         self._pre_roll = pre_roll  # None publishes no audio
         self._ticks = random.randrange(TICKS_A_SECOND)  # spreads many streams' states out
-        self._last_chunk = 0
+        self._input_before_pause: wire.Condition = "ok"
         self._wall, self._event_wall = time.time(), 0.0
         self._begin_run(rate)
 
@@ -54,8 +54,7 @@ class Stream:
             self._restart(rate, wall - len(samples) / rate)
         detector = self._detector
         events = detector.feed(samples)
-        self._last_chunk = len(samples)
-        self._samples += self._last_chunk
+        self._samples += len(samples)
         self._wall = wall
         if self._recorder:
             self._record(self._recorder, samples, events)
@@ -76,14 +75,12 @@ class Stream:
         if self._ticks % TICKS_A_SECOND == 0:
             self.publish_state()
         self.idle_ticks += 1
-        if self.idle_ticks > TICKS_A_SECOND and self.input in ("ok", "zeros"):
-            late = self.idle_ticks / TICKS_A_SECOND - self._last_chunk / self._rate
-            if late >= STALL_SECONDS:
-                log.warning("stream %r: no audio for %g s", self.name, STALL_SECONDS)
-                # No sample is missing if it comes after all, so the run goes on.
-                if self._detector.speaking:
-                    self._publish(self._detector.finish("input_lost"))
-                self._set_input("lost")
+        if self.idle_ticks > STALL_SECONDS * TICKS_A_SECOND and self.input in ("ok", "zeros"):
+            log.warning("stream %r: no audio for %g s", self.name, STALL_SECONDS)
+            # No sample is missing if it comes after all, so the run goes on.
+            if self._detector.speaking:
+                self._publish(self._detector.finish("input_lost"))
+            self._set_input("lost")
 
     def lose_input(self) -> None:
         """Audio went missing: close open speech, and begin a new run if more comes."""
@@ -92,12 +89,15 @@ class Stream:
             self._set_input("lost")
 
     def set_paused(self, paused: bool) -> None:
+        if paused == (self.input == "paused"):
+            return
         if paused:
+            self._input_before_pause = self.input
             self._interrupt("paused")
             self._set_input("paused")
-        elif self.input == "paused":
+        else:
             self.idle_ticks = 0
-            self._set_input("ok")
+            self._set_input(self._input_before_pause)
 
     def set_threshold(self, threshold: float) -> None:
         self._config = dataclasses.replace(self._config, threshold=threshold)

@@ -1,7 +1,9 @@
 """A client that turns a daemon's messages into events that can be trusted."""
 
+import logging
 import math
 import time
+import weakref
 from collections import deque
 from collections.abc import Iterable
 from typing import Any, Self, get_args
@@ -11,9 +13,11 @@ import zmq
 from vad.core.errors import VadError
 from vad.core.settings import require_known
 from vad.service import wire
-from vad.service.sockets import KeyFolder, connect
+from vad.service.sockets import KeyFolder, address_of, connect
 from vad.service.tracker import AudioMode, Tracker
 from vad.service.updates import InputChanged, Update
+
+log = logging.getLogger(__name__)
 
 DEAD_SECONDS = 3.0  # three missed states
 FORGET_SECONDS = 60.0
@@ -106,7 +110,9 @@ class Subscription:
         self._heard_at: dict[str, float] = {}  # leaves out the streams given up for dead
         self._forget_at: dict[str, float] = {}
         self._next_check = 0.0
+        self._hint_at = time.monotonic() + DEAD_SECONDS
         self._ready: deque[Update] = deque()
+        weakref.finalize(self, socket.close)  # a plain `for` loop that is left never calls `close`
 
     @property
     def inputs(self) -> dict[str, wire.Condition]:
@@ -176,6 +182,7 @@ class Subscription:
         ended = isinstance(message, wire.StateMessage) and message.ended is not None
         self._any_ended |= ended
         self._unheard.discard(name)
+        self._hint_at = math.inf
         if name not in self._trackers:
             if ended:
                 return
@@ -190,6 +197,9 @@ class Subscription:
             raise VadError(f"stream {name!r} has no audio; start its daemon with --audio")
 
     def _give_up_on_the_quiet(self, now: float) -> None:
+        if now > self._hint_at:
+            self._hint_at = math.inf
+            log.info("no stream heard at %s yet; still waiting", address_of(self._socket))
         for name in [name for name, heard in self._heard_at.items() if now - heard > DEAD_SECONDS]:
             self._offer(self._trackers[name].give_up())
             self._forget_at[name] = now + FORGET_SECONDS

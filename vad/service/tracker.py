@@ -44,6 +44,8 @@ class Tracker:
             case wire.SpeechMessage():
                 updates += self._infer_silence(min(self._latest.time, message.time))
                 updates += self._open(message, message.time, message.decided, inferred=False)
+            case wire.SilenceMessage() if not self._speech and message.time <= self._closed_at:
+                pass  # an inferred silence has covered it
             case wire.SilenceMessage():
                 updates += self._catch_up(message, message.start)
                 updates += self._close(message)
@@ -70,7 +72,7 @@ class Tracker:
         self, message: wire.Message, start: float, decided: float, inferred: bool
     ) -> list[Update]:
         # Speech that was given up for lost goes on from where it was closed.
-        time = min(max(start, self._closed_at), message.time)
+        time = max(start, self._closed_at) if inferred else start
         seq = message.seq - isinstance(message, wire.SilenceMessage)
         wall = _wall_at(time, message)
         self._speech = StreamSpeech(time, decided, message.stream, message.run, seq, wall, inferred)

@@ -1,0 +1,37 @@
+"""A stream's clocks, which take too long to drift in a real process."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import vad
+from scripts.benchmarks.daemon_rig import talking
+from tests.service.support import assert_alternating, demo_pcm
+from vad.audio.source import Chunk, Gap
+from vad.service import wire
+from vad.service.live import events_across_gaps
+from vad.service.stream import Stream
+
+
+def test_wall_follows_the_system_clock_when_the_sound_card_drifts():
+    sent = []
+    publisher = SimpleNamespace(send=lambda _topic, message: sent.append(message))
+    stream = Stream("mic", 16000, vad.Config(), publisher, None)
+    drift, played = 1.001, 0  # ten times a poor card's
+    for chunk in np.array_split(np.tile(demo_pcm(), 200), 2000):
+        played += len(chunk)
+        stream.feed(chunk, 16000, 2e9 + played / 16000 * drift)
+    events = [message for message in sent if not isinstance(message, wire.StateMessage)]
+    assert events[-1].time * (drift - 1) > 1
+    for event in events:
+        assert event.wall - 2e9 == pytest.approx(event.time * drift, abs=0.003)
+
+
+def test_microphone_time_includes_the_gaps():
+    source = [Chunk(talking(1.2), 16000, 102.0), Gap(), Gap(), Chunk(talking(1.2), 16000, 112.0)]
+    events = list(events_across_gaps([*source, Gap()], None))
+    assert_alternating(events)
+    assert events[1].reason == "input_lost"
+    assert events[2].time == pytest.approx(events[0].time + 10)
+    assert events[3].decided == pytest.approx(12)
