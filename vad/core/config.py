@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from numbers import Real
+from pathlib import Path
 
 from vad.core.errors import ConfigError
 from vad.core.settings import require_known, setting
 from vad.core.timing import BLOCK_SECONDS
 
-FEATURES = ("energy",)
+FEATURES = ("speech", "energy")
 LONGEST_DURATION = 86_400  # seconds
 
 
@@ -19,7 +20,7 @@ class Config:
     0.5
     """
 
-    feature: str = setting("energy", "What to listen for: energy is any sound.", "NAME")
+    feature: str = setting("speech", "What to listen for: speech, or energy for any sound.", "NAME")
     threshold: float = setting(0.5, "Probability at which speech starts.", "P")
     min_speech: float = setting(0.1, "Shorter sounds are ignored.", "SECONDS")
     min_silence: float = setting(0.3, "Shorter pauses do not end speech.", "SECONDS")
@@ -27,6 +28,7 @@ class Config:
         None, "Cut longer speech at its weakest recent moment.", "SECONDS"
     )
     adapt: bool = setting(True, "Let the mixture learn the room as it listens.")
+    weights: str | None = setting(None, "Your own weights for the speech feature.", "FILE")
 
     def __post_init__(self) -> None:
         require_known(self.feature, FEATURES, "feature")
@@ -39,6 +41,11 @@ class Config:
             _require_duration("max_speech", self.max_speech, self.min_speech + 2 * BLOCK_SECONDS)
         if not isinstance(self.adapt, bool):
             raise ConfigError(f"adapt must be true or false, not {self.adapt!r}")
+        if isinstance(self.weights, str | Path):
+            # Absolute, so that it means the same file to a worker or in a saved config.
+            object.__setattr__(self, "weights", str(Path(self.weights).expanduser().absolute()))
+        elif self.weights is not None:
+            raise ConfigError(f"weights must be a file's path, not {self.weights!r}")
 
 
 def _is_number(value: object) -> bool:

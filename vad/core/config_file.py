@@ -24,6 +24,8 @@ def read_table(path: Path, table: str, settings: type) -> dict[str, Any]:
                 raise ConfigError(f"{name!r} must stand under [detector] or [serve]")
             require_known(name, TABLES, "table")
         values = checked_values(settings, _with_plain_keys(document.get(table, {})))
+        if values.get("weights"):
+            values["weights"] = path.parent / Path(values["weights"]).expanduser()
         return {key: value.lower() if key in CHOICES else value for key, value in values.items()}
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path}: not valid TOML: {error}") from None

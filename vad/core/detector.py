@@ -10,7 +10,10 @@ from vad.core.config import Config
 from vad.core.errors import AudioError
 from vad.core.events import Event, Reason, Segment, segments_of
 from vad.core.samples import UNUSABLE_MESSAGE, Resampler, mono, require_rate
+from vad.core.speech.weights import load_weights
 from vad.core.timing import BLOCK_SAMPLES, SAMPLE_RATE, block_time
+
+_NO_PCM, _NO_FLOATS = np.empty(0, np.int16), np.empty(0, np.float32)
 
 
 class Detector:
@@ -29,6 +32,7 @@ class Detector:
         self._sample_rate = sample_rate
         self._config = config or Config()
         self._resampler = None if sample_rate == SAMPLE_RATE else Resampler(float(sample_rate))
+        self._weights = load_weights(self._config.weights)
         self._states = pipeline.new_state(self._config)
         self._state = self._states[0]
         self._segmenter = self._state["segmenter"]
@@ -48,7 +52,7 @@ class Detector:
 
     def finish(self, reason: Reason = "end_of_input") -> list[Event]:
         """Close speech that is still open. Feeding may go on afterwards, on the same timeline."""
-        rest = self._resampler.flush() if self._resampler else np.empty(0, np.float32)
+        rest = self._resampler.flush() if self._resampler else _NO_FLOATS
         return self._advance(rest) + self._reporter.close(reason)
 
     @property
@@ -116,7 +120,8 @@ class Detector:
     def _advance(self, samples: np.ndarray) -> list[Event]:
         if len(samples) > self._room:
             self._make_room(len(samples))
-        decisions = pipeline.advance[samples.dtype](samples, self._states, self._trace)
+        pcm, floats = (samples, _NO_FLOATS) if samples.itemsize == 2 else (_NO_PCM, samples)
+        decisions = pipeline.advance(pcm, floats, self._states, self._weights, self._trace)
         if not decisions:
             return []
         if decisions == pipeline.UNUSABLE:

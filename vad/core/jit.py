@@ -12,6 +12,8 @@ from numba.core import event
 
 Record = Any  # one element of a structured array, whose fields a kernel reads as attributes
 
+CACHE_LINE = 64  # bytes
+
 # No "nnan" or "ninf": kernels look for NaN, and use infinity as "none yet".
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
 # Kernels allocate nothing, and without reference counting a call costs half as much.
@@ -28,6 +30,12 @@ kernel = numba.njit(**_OPTIONS)
 def struct(**fields: Any) -> np.dtype:
     """Declare a kernel's state as a structured type, with names instead of indices."""
     return np.dtype(list(fields.items()), align=True)
+
+
+def new_record(kind: np.dtype) -> np.ndarray:
+    """Return an array of one zeroed record that starts on a cache line, as vectors like."""
+    memory = np.zeros(kind.itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray(1, kind, memory, offset=-memory.ctypes.data % CACHE_LINE)
 
 
 def array_of(dtype: Any, dimensions: int = 1, *, readonly: bool = False) -> numba.types.Array:

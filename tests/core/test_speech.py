@@ -1,0 +1,126 @@
+"""The speech feature: its kernels against NumPy and PyTorch, its weights, and what it ignores."""
+
+import numba
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit
+
+import vad
+from tests.core.sounds import RATE, assert_near, hiss, spans
+from tests.support import DEMO, DEMO_SPEECH, demo_samples, error_line, run_vad
+from vad.core.jit import struct
+from vad.core.speech import arithmetic, bands, shape
+from vad.core.speech.weights import BUNDLED
+
+
+def test_the_kernels_give_the_trained_networks_levels():
+    detector = vad.Detector()
+    detector.feed(demo_samples())
+    np.testing.assert_allclose(detector.levels, np.load(BUNDLED)["demo_levels"], atol=0.01)
+
+
+def test_the_weights_are_small():
+    assert BUNDLED.stat().st_size < 500_000
+
+
+@given(st.integers(0, 999), st.floats(-80, 60), st.floats(-3, 3))
+def test_bands_agree_with_numpys_fft(seed, decibels, offset):
+    window = hiss(512 / RATE, decibels, seed) + np.float32(offset * 10 ** (decibels / 20))
+    spectrum = np.zeros(1, bands.SPECTRUM)[0]
+    bands.measure_bands(window, spectrum)
+
+    hann = np.hanning(513)[:-1]
+    power = np.abs(np.fft.rfft(hann * (window - np.average(window, weights=hann)), 1024)) ** 2
+    expected = np.add.reduceat(power[1::2], shape.BAND_EDGES)[:-1]
+    expected += shape.RELATIVE_FLOOR * expected.sum() + shape.ABSOLUTE_FLOOR
+    np.testing.assert_allclose(spectrum["bands"][: shape.BANDS], np.log(expected), atol=2e-3)
+
+
+def test_approximations():
+    wide, narrow = np.geomspace(1e-20, 1e30, 999, dtype="f4"), np.linspace(-30, 30, 999, dtype="f4")
+    np.testing.assert_allclose([*map(arithmetic.log, wide)], np.log(wide), atol=2e-5)
+    np.testing.assert_allclose([*map(arithmetic.tanh, narrow)], np.tanh(narrow), atol=1e-4)
+    np.testing.assert_allclose([*map(arithmetic.sigmoid, narrow)], expit(narrow), atol=1e-4)
+    assert arithmetic.tanh(np.float32(1e30)) <= 1  # or the GRU's memory could grow for ever
+
+
+@pytest.mark.parametrize(
+    ("lines", "length", "run", "rows", "columns"), [(2, 40, 8, 9, 32), (1, 5, 5, 1, 192)]
+)
+def test_multiply_agrees_with_numpy(lines, length, run, rows, columns):
+    shapes = {"inputs": (lines, length), "weights": (lines * run, columns), "bias": (rows, columns)}
+    kind = struct(
+        **{name: ("f4", size) for name, size in shapes.items()}, out=("f4", (rows, columns))
+    )
+    data = np.random.default_rng(0).standard_normal(kind.itemsize // 4, "f4").view(kind)[0]
+    numba.njit(lambda d: arithmetic.multiply(d.inputs, d.weights, d.bias, d.out))(data)
+    starts = np.linspace(0, length - run, rows, dtype=int)
+    matrix = np.array([data["inputs"][:, start : start + run].ravel() for start in starts])
+    np.testing.assert_allclose(data["out"], matrix @ data["weights"] + data["bias"], atol=1e-5)
+
+
+def test_gain_changes_nothing():
+    quiet, loud = (vad.probabilities(gain * demo_samples(), RATE) for gain in (0.01, 30))
+    np.testing.assert_allclose(quiet, loud, atol=0.01)
+
+
+def test_hiss_that_jumps_is_not_speech():
+    assert (
+        spans(np.concatenate([hiss(10, -60), hiss(10, -30, 1), hiss(10, -60, 2)]), "speech") == []
+    )
+
+
+@pytest.mark.parametrize("ring", [0, 200, 900])
+def test_taps_are_not_speech(ring):
+    time = np.arange(RATE) / RATE
+    tap = np.exp(-time / 0.02) * (0.4 * np.sin(2 * np.pi * ring * time) + hiss(1, -20))
+    assert spans(np.tile(tap, 30) + hiss(30, -60), "speech") == []
+
+
+@pytest.mark.parametrize("past", ["noise", "speech"])
+def test_a_long_past_teaches_nothing_wrong(past):
+    start, end = (round(time * RATE) for time in DEMO_SPEECH[0])
+    sound = hiss(2, -35) if past == "noise" else demo_samples()[start:end]
+    history = np.resize(sound, 1200 * RATE)
+    found = np.array(spans(np.concatenate([history, demo_samples()]), "speech")) - 1200
+    assert len(found) == 3 + (past == "speech")
+    assert_near(found[-3:], DEMO_SPEECH)
+
+
+def changed_weights(path, **changes):
+    arrays = dict(np.load(BUNDLED)) | changes
+    np.savez(path, **{name: array for name, array in arrays.items() if array is not None})
+    return path
+
+
+def test_own_weights_are_used_and_found_beside_the_config_file(tmp_path):
+    changed_weights(tmp_path / "always.npz", **{"level.bias": np.array([99.0])})
+    (tmp_path / "own.toml").write_text('[detector]\nweights = "always.npz"\n')
+    (line,) = run_vad("label", DEMO, "--config", tmp_path / "own.toml").stdout.splitlines()
+    assert line.split()[:2] == ["0.000", "8.592"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"version": 2}, "version 1"),
+        ({"version": None}, "version 1"),
+        ({"summary.bias": None}, "needs summary.bias"),
+        ({"summary.weights": np.zeros((3, 3))}, "needs summary.weights of shape"),
+        ({"level.bias": np.array([np.nan])}, "NaN"),
+        ({"level.bias": np.array([{}])}, "not a weights file"),
+        ({"level.bias": np.array(["a"])}, "not a weights file"),
+    ],
+)
+def test_weights_that_do_not_fit(tmp_path, changes, cause):
+    path = changed_weights(tmp_path / "own.npz", **changes)
+    with pytest.raises(vad.ConfigError, match=f"own.npz: .*{cause}"):
+        vad.Detector(config=vad.Config(weights=path))
+
+
+@pytest.mark.parametrize(("path", "cause"), [(DEMO, "not a weights file"), ("no.npz", "No such")])
+def test_the_command_names_a_bad_weights_file_once(tmp_path, path, cause):
+    result = run_vad("label", DEMO, DEMO.parent, "--weights", path, "--output", tmp_path)
+    assert cause in error_line(result)
