@@ -1,0 +1,1 @@
+"""Training of the `speech` feature's network: `python -m scripts.training --help`."""

@@ -1,0 +1,123 @@
+"""Batches of scenes: talk and noise, mixed and sent through a random channel.
+
+Tracks are slow to make, so a pool keeps the spectra of the latest, and pairs them afresh for every
+batch. Complex spectra add just as their samples would.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from scripts.training.acoustics import TRACK_BLOCKS, gain
+from scripts.training.corpus import Corpus
+from scripts.training.features import BINS, band_sums, spectrum
+from scripts.training.noise import noise_track
+from scripts.training.talk import talk_track
+from vad.core.speech.shape import BAND_WIDTHS
+from vad.core.timing import SAMPLE_RATE
+
+NOISE_ONLY = 0.2  # share of scenes
+SNR_QUANTILES = [-7, 0, 3, 6, 9, 12, 16, 21, 27, 35, 55]  # dB
+
+
+class Tracks(torch.utils.data.Dataset):
+    """An endless list of talk, its labels and noise. Each depends on the seed and index alone."""
+
+    def __init__(self, corpus: Corpus, seed: int) -> None:
+        self._corpus, self._seed = corpus, seed
+
+    def __getitem__(self, index: int) -> tuple[Tensor, Tensor, Tensor]:
+        rng = np.random.default_rng([self._seed, index])
+
+        def recorded(track: np.ndarray) -> Tensor:
+            if rng.random() < 0.07:
+                full_scale = np.abs(track).max() * gain(rng.uniform(-18, -3))
+                track = track.clip(-full_scale, full_scale)
+            return spectrum(torch.from_numpy(track).float()).half()
+
+        talk, labels = talk_track(rng, self._corpus)
+        return recorded(talk), torch.tensor(labels), recorded(noise_track(rng, self._corpus))
+
+
+class Pool:
+    def __init__(self, size: int, device: torch.device) -> None:
+        self.size = size
+        spectra = torch.zeros(2, size, 2, TRACK_BLOCKS, BINS, dtype=torch.float16, device=device)
+        self._talk, self._noise = spectra
+        self._labels = torch.zeros(size, 3, TRACK_BLOCKS, device=device)
+        # How often each noise has passed for speech. Hard ones are drawn more often.
+        self.hardness = torch.zeros(size, device=device)
+
+    def add(self, first_index: int, talk: Tensor, labels: Tensor, noise: Tensor) -> None:
+        places = slice(first_index % self.size, first_index % self.size + len(talk))
+        for store, new in ((self._talk, talk), (self._labels, labels), (self._noise, noise)):
+            store[places].copy_(new, non_blocking=True)
+        self.hardness[places] = 0.05
+
+    def draw(self, scenes: int) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the band powers of scenes, their labels, and the places of their noises."""
+        with self._talk.device:
+            talks = torch.randint(self.size, [scenes])
+            noises = torch.multinomial(0.02 + self.hardness.clamp(max=0.15), scenes, True)
+            spoken = ~_chance(NOISE_ONLY, scenes)
+            quantiles = _stretched(torch.tensor([[SNR_QUANTILES]]), 1000).ravel()
+            talk_gain = spoken * 10 ** (quantiles[torch.randint(1000, [scenes, 1, 1])] / 20)
+
+            mixed = self._noise[noises].float().addcmul_(self._talk[talks], talk_gain[..., None])
+            real, imaginary = mixed.square_().unbind(1)
+            channel = _response(scenes).mT * band_sums(mixed.device)
+            power = _recorded(real.add_(imaginary) @ channel)
+            return power, self._labels[talks] * spoken, noises
+
+    def grade(self, noises: Tensor, probabilities: Tensor, labels: Tensor) -> None:
+        """Note how much of each noise passed for speech, away from the speech itself."""
+        far = functional.max_pool1d(labels[:, :1], 41, stride=1, padding=20)[:, 0] == 0
+        mistaken = (probabilities * far).sum(1) / (far.sum(1) + 50)
+        self.hardness[noises] = (self.hardness[noises] + mistaken) / 2
+
+
+def _response(count: int) -> Tensor:
+    """Return a microphone's power response, and sometimes a telephone's or a lower rate's."""
+    hertz = (torch.arange(BINS) + 0.5) * SAMPLE_RATE / 2 / BINS
+    response = _power(_stretched(torch.randn(count, 1, 12), BINS) * _uniform(0, 5, count))
+    lowest = torch.where(_chance(0.3, count), _uniform(80, 350, count), 20)
+    highest = torch.where(_chance(0.35, count), _uniform(5000, 8000, count), 9000)
+    highest = torch.where(_chance(0.2, count), _uniform(3200, 4000, count), highest)
+    low_pass = torch.sigmoid((highest - hertz) / _uniform(15, 150, count)).clamp(min=1e-6) ** 2
+    response *= low_pass + _power(_uniform(-110, -50, count))
+    return response / (1 + (lowest / hertz) ** _uniform(2, 8, count))
+
+
+def _recorded(power: Tensor) -> Tensor:
+    """Apply what recorders do: gain control, gates, gain steps, and rounding."""
+    count = len(power)
+    loudness = functional.avg_pool1d(power.sum(2)[:, None], 7, stride=1, padding=3).mT
+    relative = 10 * torch.log10(loudness / (loudness.mean(1, keepdim=True) + 1e-12) + 1e-4)
+    decibels = relative * _uniform(-0.6, 0.6, count) * _chance(0.25, count)
+    stepped = torch.arange(TRACK_BLOCKS)[:, None] > _uniform(0, TRACK_BLOCKS, count)
+    decibels += stepped * _uniform(-30, 30, count) * _chance(0.1, count)
+    power = power * _power(decibels)
+
+    loudness = power.sum(2, keepdim=True)
+    rounding = loudness.mean(1, keepdim=True) * _power(_uniform(-100, -28, count))
+    rounding = rounding + loudness * _power(-37) * _chance(0.08, count)  # mu-law's grows with it
+    widths = torch.tensor(BAND_WIDTHS)
+    flicker = torch.exp(torch.randn_like(power) * widths.rsqrt())
+    return power + rounding * widths / BINS * flicker
+
+
+def _stretched(knots: Tensor, length: int) -> Tensor:
+    return functional.interpolate(knots, length, mode="linear", align_corners=True)
+
+
+def _uniform(lowest: float, highest: float, count: int) -> Tensor:
+    return lowest + (highest - lowest) * torch.rand(count, 1, 1)
+
+
+def _chance(share: float, count: int) -> Tensor:
+    return torch.rand(count, 1, 1) < share
+
+
+def _power(decibels: Tensor | float) -> Tensor | float:
+    return 10 ** (decibels / 10)

@@ -1,0 +1,102 @@
+"""Tracks without speech: a few layers of recorded and synthetic noise, in a room."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from scripts.training import acoustics as sound
+from scripts.training import synthetic
+from scripts.training.acoustics import TRACK, gain, log_uniform, seconds
+from scripts.training.corpus import Corpus, Shelf
+from scripts.training.talk import murmur
+
+LAYERS = {  # and how often each is drawn
+    "noise": 32,
+    "music": 14,
+    "scattered": 8,
+    "pauses": 10,
+    "bed": 11,
+    "events": 8,
+    "next room": 9,
+    "crowd": 8,
+}
+CROWD_GAIN = gain(-6)  # in a crowd as loud as the talker, nobody could say who the talker is
+
+
+def noise_track(rng: Generator, corpus: Corpus) -> np.ndarray:
+    """Return a track with a power of about 1."""
+    shares = np.array(list(LAYERS.values())) / sum(LAYERS.values())
+    kinds = rng.choice(list(LAYERS), rng.choice([1, 1, 2, 2, 3]), p=shares)
+    track = sound.empty_track()
+    for index, kind in enumerate(kinds):
+        layer = sound.normalised(_layer(rng, corpus, kind))
+        if rng.random() < 0.15:  # switched on, off, up or down
+            side = layer[:: rng.choice([1, -1])]
+            side[: rng.integers(TRACK)] *= gain(rng.uniform(-50, -6))
+        track += layer * gain(rng.uniform(-25, 0) if index else 0)
+    if rng.random() < 0.4:
+        track += sound.echoes(rng, corpus, track) * gain(rng.uniform(-20, 4))
+    if rng.random() < 0.5:
+        track = sound.coloured(rng, track, 4, rng.uniform(-3, 2))
+    track = sound.normalised(track)
+    if rng.random() < 0.7:
+        track += sound.normalised(synthetic.steady(rng)) * gain(rng.uniform(-50, -12))
+    return track * CROWD_GAIN if kinds[0] == "crowd" else track
+
+
+def _layer(rng: Generator, corpus: Corpus, kind: str) -> np.ndarray:
+    match kind:
+        case "noise":
+            return _one_after_another(rng, corpus.noise)
+        case "music":
+            return _one_after_another(rng, corpus.music)
+        case "pauses":
+            return _one_after_another(rng, corpus.pauses)
+        case "scattered":
+            return _scattered(rng, lambda rng: _excerpt(rng, corpus.noise.draw(rng), seconds(2)))
+        case "events":
+            return _scattered(rng, rng.choice(synthetic.EVENTS))
+        case "bed":
+            return rng.choice(synthetic.BEDS)(rng)
+        case "next room":  # talk that barely rises out of the room's own noise
+            room = sound.normalised(synthetic.steady(rng)) * gain(rng.uniform(-3, 12))
+            return murmur(rng, corpus, talkers=rng.integers(1, 4)) + room
+        case _:
+            return murmur(rng, corpus, talkers=rng.integers(5, 14))
+
+
+def _one_after_another(rng: Generator, shelf: Shelf[np.ndarray]) -> np.ndarray:
+    track, position = sound.empty_track(), -rng.integers(seconds(0.3))
+    recording = shelf.draw(rng)
+    repeats = rng.choice([0.1, 0.9])
+    while position < TRACK:
+        piece = _excerpt(rng, recording, TRACK - position + seconds(0.1))
+        sound.lay(track, piece * gain(rng.normal(0, 3)), position)
+        position += max(len(piece) - seconds(0.01), seconds(0.1))
+        if rng.random() > repeats:
+            recording = shelf.draw(rng)
+    return track
+
+
+def _scattered(rng: Generator, make: Callable[[Generator], np.ndarray]) -> np.ndarray:
+    track, position = sound.empty_track(), rng.integers(seconds(2))
+    event, interval = make(rng), log_uniform(rng, 0.1, 3)
+    regular = rng.random() < 0.3
+    while position < TRACK:
+        sound.lay(
+            track, sound.normalised(event) * gain(rng.normal(0, 0 if regular else 5)), position
+        )
+        position += len(event) // 2 + seconds(interval * (1 if regular else rng.exponential()))
+        if not regular and rng.random() < 0.6:
+            event = make(rng)
+    return track
+
+
+def _excerpt(rng: Generator, recording: np.ndarray, longest: int) -> np.ndarray:
+    speed = 1 if rng.random() < 0.2 else log_uniform(rng, 0.7, 1.4)
+    length = round(longest * speed)
+    start = rng.integers(max(1, len(recording) - length))
+    piece = sound.at_speed(recording[start : start + length], speed)
+    piece = piece[::-1] if rng.random() < 0.1 else piece
+    return sound.faded(sound.normalised(piece), seconds(0.01 if start else 0.001), seconds(0.01))
