@@ -19,7 +19,7 @@ OnProgress = Callable[[float], None]  # is given the share of the work that is d
 SECONDS_PER_FILE = 0.001
 SECONDS_PER_WAV_BYTE = 5e-9
 SECONDS_PER_COMPRESSED_BYTE = 5e-8
-WORTH_PROCESSES = 3.0  # seconds of work; starting them takes about one
+WORTH_PROCESSES = 1.5  # seconds of work beside the longest file; starting them takes about one
 GROUP_SECONDS = 0.2  # short files travel together, because each message has a cost
 
 
@@ -70,7 +70,7 @@ def run_batch(
     total, finished = sum(map(_cost, recordings)), 0.0
     if jobs is None:
         beside_longest = total - max(map(_cost, recordings), default=0)
-        jobs = _cores() if beside_longest > WORTH_PROCESSES / 2 and total > WORTH_PROCESSES else 1
+        jobs = _cores() if beside_longest > WORTH_PROCESSES else 1
 
     def show(recording: Recording, share: float) -> None:
         if on_progress:
@@ -104,11 +104,18 @@ def attempt(job: Job, recording: Recording, on_progress: OnProgress | None = Non
         with naming(recording.path):
             return Outcome(result=job(recording, on_progress))
     except VadError as error:
-        return Outcome(error=error.with_traceback(None))
+        # A fresh one, because the original's traceback would keep the file's audio in memory.
+        return Outcome(error=type(error)(str(error)))
+    except Exception as error:  # a decoder can meet anything in an archive
+        return failures([recording], f"unexpected {error!r}")[0]
 
 
 def attempt_each(job: Job, group: list[Recording]) -> list[Outcome]:
     return [attempt(job, recording) for recording in group]
+
+
+def failures(group: list[Recording], cause: str) -> list[Outcome]:
+    return [Outcome(error=VadError(f"{recording.path}: {cause}")) for recording in group]
 
 
 def _cost(recording: Recording) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Generator
 from concurrent.futures import CancelledError
 
 from vad.core.errors import VadError
-from vad.offline.batch import Job, Outcome, attempt_each
+from vad.offline.batch import Job, Outcome, attempt_each, failures
 from vad.offline.extras import require_extra
 from vad.offline.inputs import Recording
 
@@ -39,8 +39,7 @@ def run_on_cluster(
             try:
                 outcomes = futures.popleft().result()
             except KilledWorker:
-                causes = (f"{each.path}: every worker that tried it died" for each in group)
-                outcomes = [Outcome(error=VadError(cause)) for cause in causes]
+                outcomes = failures(group, "every worker that tried it died")
             except (CancelledError, OSError):
                 raise VadError(
                     f"lost the Dask scheduler at {scheduler}; run again to resume"

@@ -29,14 +29,14 @@ def draw(
     end: float,
 ) -> Figure:
     figure = Figure(figsize=(13, 8), dpi=100)
-    margins = {"left": 0.075, "right": 0.98}
+    margins = {"left": 0.075, "right": 0.965}
     waveform, probability, segments = figure.subplots(
         3,
         sharex=True,
         height_ratios=[3, 3, 2],
         gridspec_kw={**margins, "top": 0.94, "bottom": 0.39, "hspace": 0.12},
     )
-    histogram = figure.subplots(gridspec_kw={**margins, "top": 0.3, "bottom": 0.07})
+    histogram = figure.subplots(gridspec_kw={**margins, "top": 0.285, "bottom": 0.07})
     waveform.set_title(_title(title, track, reference), loc="left", parse_math=False)
     _draw_waveform(waveform, envelope, start, end)
     _draw_probability(probability, track, start, end)
@@ -147,4 +147,4 @@ def _draw_levels(axes: Axes, track: Track, start: float, end: float) -> None:
         bell = np.exp(-0.5 * ((x - each.mean) / each.deviation) ** 2)
         height = each.weight / (each.deviation * np.sqrt(2 * np.pi))
         axes.plot(x, height * bell, color=colour, label=f"{name} component, at the end")
-    axes.legend(frameon=False, loc="upper right")
+    axes.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.97), ncols=3)

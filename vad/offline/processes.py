@@ -1,39 +1,86 @@
-"""Running a batch on this machine's cores."""
+"""Running a batch on this machine's cores.
+
+A worker takes about a second to start, which a pool would spend waiting. Here this process works
+too, and a worker is given files only once it is ready, so that workers never make a run longer.
+"""
 
 import multiprocessing
 import os
 import signal
 import threading
+from collections import deque
 from collections.abc import Generator, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
-from functools import partial
-from multiprocessing.connection import Connection, wait
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
+from multiprocessing.connection import Connection
 
-from vad.core.errors import VadError
-from vad.offline.batch import Job, Outcome, attempt_each
+from vad.offline.batch import Job, Outcome, attempt_each, failures
 from vad.offline.inputs import Recording
+
+Task = tuple[list[Recording], Future[list[Outcome]]]
 
 
 def run_in_processes(
     job: Job, groups: list[list[Recording]], processes: int
 ) -> Generator[tuple[Recording, Outcome], None, None]:
+    """Yield outcomes in the order of the groups."""
+    unreported: deque[Task] = deque((group, Future()) for group in groups)
+    unclaimed = unreported.copy()
     context = multiprocessing.get_context("spawn")  # a fork is unsafe once any thread runs
-    lifeline, our_end = context.Pipe(duplex=False)
-    pool = ProcessPoolExecutor(min(processes, len(groups)), context, _start_worker, (lifeline,))
+    workers = []
     try:
-        with _interrupts_held():
-            results = pool.map(partial(attempt_each, job), groups)
-        for group, outcomes in zip(groups, results, strict=True):
-            yield from zip(group, outcomes, strict=True)
-        pool.shutdown()
-    except BrokenProcessPool:
-        raise VadError("a worker process died; run the command again to resume") from None
+        for _ in range(min(processes, len(groups)) - 1):
+            ours, theirs = context.Pipe()
+            worker = context.Process(target=_work, args=(job, theirs), daemon=True)
+            with _interrupts_held(), theirs:
+                worker.start()
+                workers.append(worker)
+            threading.Thread(target=_supply, args=(ours, unclaimed), daemon=True).start()
+        while unreported:
+            group, outcomes = unreported.popleft()
+            while not outcomes.done() and (task := _claim(unclaimed)):
+                task[1].set_result(attempt_each(job, task[0]))
+            yield from zip(group, outcomes.result(), strict=True)
     finally:
-        our_end.close()
-        pool.shutdown()
-        lifeline.close()
+        for worker in workers:
+            worker.kill()
+            worker.join()
+
+
+def _claim(unclaimed: deque[Task]) -> Task | None:
+    with suppress(IndexError):  # asking first would race with the other threads
+        return unclaimed.popleft()
+    return None
+
+
+def _supply(worker: Connection, unclaimed: deque[Task]) -> None:
+    """Keep one worker busy. If it dies, only the files that it held fail."""
+    task = None
+    with worker:
+        try:
+            worker.recv()
+            while task := _claim(unclaimed):
+                worker.send(task[0])
+                task[1].set_result(worker.recv())
+        except (EOFError, OSError):
+            if task:
+                task[1].set_result(failures(task[0], "the process that worked on it died"))
+
+
+def _work(job: Job, parent: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    with suppress(EOFError, OSError):
+        parent.send("ready")
+        while True:
+            parent.send(attempt_each(job, parent.recv()))
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 @contextmanager
@@ -42,19 +89,9 @@ def _interrupts_held() -> Iterator[None]:
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
+    resource_tracker.ensure_running()  # which, left to the first worker's start, lifts the hold
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _start_worker(lifeline: Connection) -> None:
-    """Leave Ctrl-C to the parent, and stop as soon as it lets go or is killed."""
-
-    def stop_with_parent() -> None:
-        wait([lifeline])
-        os._exit(0)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=stop_with_parent, daemon=True).start()
