@@ -35,9 +35,6 @@ LONGEST_FRAME = 64 * LONGEST_MESSAGE  # past this ZeroMQ hangs up, and no reason
 TURN_SECONDS = 0.005  # then subscriptions, commands and the microphone get theirs
 PROBE_TICKS = TICKS_A_SECOND // 2
 
-# As plain integers, because pyzmq's enums cost more than the calls that they are passed to.
-_NOBLOCK, _RCVMORE = int(zmq.NOBLOCK), int(zmq.RCVMORE)
-
 
 @dataclass(slots=True)
 class _Remote:
@@ -72,18 +69,19 @@ class Ingest:
         self._by_header: dict[tuple[bytes, bytes], _Remote] = {}  # saves parsing each one
 
     def receive(self) -> None:
-        recv, get = self.socket.recv, self.socket.get
+        recv, no_block = self.socket.recv, zmq.NOBLOCK
         turn_ends = time.monotonic() + TURN_SECONDS
         while time.monotonic() < turn_ends:
             try:
-                sender = recv(_NOBLOCK)
+                sender = recv(no_block)
             except zmq.Again:
                 return
-            message = recv()
+            frame = recv(copy=False)  # a Frame's `more` is quicker to ask than the socket's
+            message = frame.bytes
             header, _, pcm = message.partition(b"\n")
             remote = self._by_header.get((sender, header))
             try:
-                if get(_RCVMORE) or len(message) > LONGEST_MESSAGE:
+                if frame.more or len(message) > LONGEST_MESSAGE:
                     self._reject_oversized(message)
                 if remote:
                     self._feed(remote, pcm)
@@ -158,7 +156,7 @@ class Ingest:
         return gone
 
     def _reject_oversized(self, message: bytes) -> None:
-        if not self.socket.get(_RCVMORE):
+        if not self.socket.rcvmore:
             raise VadError(f"a message of {len(message)} bytes is over {LONGEST_MESSAGE} bytes")
         self.socket.recv_multipart()
         raise VadError("a message must be one frame: a line of JSON, then the PCM")

@@ -1,11 +1,9 @@
 """A live table of what each stream's detector hears."""
 
 import time
-from collections.abc import Iterable
 
-from rich.console import Console
+from rich.console import Console, ConsoleDimensions
 from rich.live import Live
-from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
@@ -15,6 +13,8 @@ from vad.service.subscriber import DEAD_SECONDS, receive, subscribed_socket
 
 REFRESH_SECONDS = 0.2
 FRAME_LINES = 5  # the header, the caption and the cursor's line
+BAR_WIDTH = 6
+FIGURES_WIDTH = 64  # of all columns but the name
 STATE_STYLES = {"speech": "bold green", "silence": "dim", "paused": "yellow"}
 
 
@@ -35,39 +35,38 @@ def monitor(endpoint: str, names: list[str], keys: KeyFolder) -> None:
                 name: entry for name, entry in latest.items() if now - entry[0] < DEAD_SECONDS
             }
             levels = [message for _, message in latest.values()]
-            rows = max(1, console.height - FRAME_LINES)
-            view = table(levels, rows) if levels else Text(f"Waiting for streams at {endpoint}")
-            live.update(view, refresh=True)
+            waiting = Text(f"Waiting for streams at {endpoint}")
+            live.update(_table(levels, console.size) if levels else waiting, refresh=True)
             time.sleep(REFRESH_SECONDS)
 
 
-def table(levels: Iterable[wire.LevelMessage], rows: int) -> Table:
-    ordered = sorted(levels, key=lambda message: message.stream)
-    view = Table(box=None, pad_edge=False)
-    view.add_column("stream", overflow="ellipsis", max_width=24)
-    view.add_column("state", min_width=7)
-    view.add_column("level", justify="right", min_width=6)
-    view.add_column("probability", justify="right", min_width=11)
-    view.add_column("", width=10)
-    view.add_column("background", justify="right", no_wrap=True)
-    view.add_column("speech", justify="right", no_wrap=True)
-    for message in ordered[:rows]:
-        state = state_of(message)
-        view.add_row(
-            Text(message.stream, no_wrap=True),  # a plain string would be read as markup
+def _table(levels: list[wire.LevelMessage], screen: ConsoleDimensions) -> Table:
+    rows = max(1, screen.height - FRAME_LINES)
+    table = Table(box=None, pad_edge=False)
+    table.add_column("stream", no_wrap=True, max_width=max(6, screen.width - FIGURES_WIDTH))
+    table.add_column("state", width=7)
+    table.add_column("level", justify="right", width=6)
+    table.add_column("probability", width=5 + BAR_WIDTH)
+    table.add_column("background", justify="right", no_wrap=True)
+    table.add_column("speech", justify="right", no_wrap=True)
+    for message in sorted(levels, key=lambda message: message.stream)[:rows]:
+        state = _state(message)
+        bar = "█" * round(BAR_WIDTH * message.probability)
+        is_live = message.input not in ("lost", "paused")
+        table.add_row(
+            Text(message.stream),  # a plain string would be read as markup
             Text(state, STATE_STYLES.get(state, "red")),
-            f"{message.level:.1f}",
-            f"{message.probability:.2f}",
-            ProgressBar(1, message.probability, width=10, finished_style="bar.complete"),
+            f"{message.level:.1f}" if is_live else "",
+            f"{message.probability:.2f} {bar}" if is_live else "",
             _component(message.background),
             _component(message.speech),
         )
-    if len(ordered) > rows:
-        view.caption = f"and {len(ordered) - rows} more; choose streams with --stream"
-    return view
+    if len(levels) > rows:
+        table.caption = f"and {len(levels) - rows} more; choose streams with --stream"
+    return table
 
 
-def state_of(message: wire.LevelMessage) -> str:
+def _state(message: wire.LevelMessage) -> str:
     if message.speaking:
         return "speech"
     return "silence" if message.input == "ok" else message.input

@@ -15,8 +15,6 @@ SUBSCRIBE, UNSUBSCRIBE = b"\x01", b"\x00"
 SUBSCRIPTIONS_A_TURN = 1000
 IPC_BUFFER = 2**16  # bytes
 
-_SNDMORE = int(zmq.SNDMORE)
-
 
 class Publisher:
     """Sends messages without ever waiting for a subscriber, unless it is told to."""
@@ -51,7 +49,7 @@ class Publisher:
         if pcm is None:
             self.socket.send(wire.encode(message))
         else:
-            self.socket.send(wire.encode(message), _SNDMORE)
+            self.socket.send(wire.encode(message), zmq.SNDMORE)
             self.socket.send(pcm)
 
     def send_last(self, topic: bytes, state: wire.StateMessage) -> None:
@@ -84,7 +82,7 @@ class Publisher:
         # Only a message's first frame can find a queue full.
         while True:
             try:
-                self.socket.send(topic, _SNDMORE)
+                self.socket.send(topic, zmq.SNDMORE)
                 return
             except zmq.Again:
                 if self._stop is None or self._stop.is_set():

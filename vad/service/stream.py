@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 TICKS_A_SECOND = 10
 STALL_SECONDS = 2.5  # with no audio, an input is lost; a pipe's buffer can hold two seconds
 ZEROS_SECONDS = 1.0  # digital silence that lasts this long is a muted input, not a pause
+SOUND_CHECK_SECONDS = 0.2  # looking at every chunk would slow a thousand streams down
 
 
 class Stream:
@@ -52,22 +53,15 @@ class Stream:
             return
         if rate != self._rate or self._interrupted:
             self._restart(rate, wall - len(samples) / rate)
-        detector = self._detector
-        events = detector.feed(samples)
+        events = self._detector.feed(samples)
         self._samples += len(samples)
         self._wall = wall
         if self._recorder:
             self._record(self._recorder, samples, events)
         elif events:
             self._publish(events)
-
-        if detector.level != SILENT_LEVEL or samples.any():
-            self._last_sound = self._samples
-            if self.input != "ok":
-                self._set_input("ok")
-        else:
-            muted = self._samples - self._last_sound >= ZEROS_SECONDS * rate
-            self._set_input("zeros" if muted else "ok")
+        if self.input != "ok" or self._samples - self._last_sound > SOUND_CHECK_SECONDS * rate:
+            self._check_for_sound()
 
     def tick(self) -> None:
         """Repeat the state every second, and notice audio that has stopped coming."""
@@ -150,6 +144,12 @@ class Stream:
         if not self._interrupted:
             self._interrupted = True
             self._publish(self._detector.finish(reason))
+
+    def _check_for_sound(self) -> None:
+        if self._detector.level != SILENT_LEVEL or (self._detector.levels != SILENT_LEVEL).any():
+            self._last_sound = self._samples
+        muted = self._samples - self._last_sound >= ZEROS_SECONDS * self._rate
+        self._set_input("zeros" if muted else "ok")
 
     def _set_input(self, condition: wire.Condition) -> None:
         if condition != self.input:
