@@ -61,7 +61,7 @@ class Pool:
             talks = torch.randint(self.size, [scenes])
             noises = torch.multinomial(0.02 + self.hardness.clamp(max=0.15), scenes, True)
             spoken = ~_chance(NOISE_ONLY, scenes)
-            quantiles = _stretched(torch.tensor([[SNR_QUANTILES]]), 1000).ravel()
+            quantiles = _stretched(torch.tensor([[SNR_QUANTILES]]).float(), 1000).ravel()
             talk_gain = spoken * 10 ** (quantiles[torch.randint(1000, [scenes, 1, 1])] / 20)
 
             mixed = self._noise[noises].float().addcmul_(self._talk[talks], talk_gain[..., None])

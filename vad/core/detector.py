@@ -138,10 +138,15 @@ class Detector:
 
 def resegment(levels: np.ndarray, probabilities: np.ndarray, config: Config) -> list[Segment]:
     """Return the segments that a detector with this threshold and these durations would find."""
+    return segments_of(replay(levels, probabilities, config))
+
+
+def replay(levels: np.ndarray, probabilities: np.ndarray, config: Config) -> list[Event]:
+    """Run the segmenter alone over blocks that have been judged already."""
     trace = np.zeros(len(levels), segmenter.TRACE)
     trace["level"], trace["probability"] = levels, probabilities
     segmenters = np.zeros(1, segmenter.SEGMENTER)
     segmenter.start_segmenter(segmenters[0], config)
     pipeline.decide_all(segmenters, trace)
     reporter = segmenter.Reporter(segmenters[0])
-    return segments_of(reporter.events(trace) + reporter.close("end_of_input"))
+    return reporter.events(trace) + reporter.close("end_of_input")
