@@ -65,6 +65,8 @@ class Network(nn.Module):
             "from_memory": (gru.weight_hh_l0, gru.bias_hh_l0),
             "level": (self.level.weight, self.level.bias),
         }
+        for weights, _ in layers.values():
+            weights.data = weights.detach().bfloat16().float()  # as the kernels hold them
         # With these levels the kernels can be checked where there is no PyTorch.
         arrays = {"demo_levels": self.levels(soundfile.read(DEMO, dtype="float32")[0])}
         for name, (weights, bias) in layers.items():

@@ -10,8 +10,9 @@ from scipy.special import expit
 import vad
 from tests.core.sounds import RATE, assert_near, hiss, spans
 from tests.support import DEMO, DEMO_SPEECH, demo_samples, error_line, run_vad
+from vad.core import arithmetic
 from vad.core.jit import struct
-from vad.core.speech import arithmetic, bands, shape
+from vad.core.speech import bands, matrix, shape
 from vad.core.speech.weights import BUNDLED
 
 
@@ -47,18 +48,23 @@ def test_approximations():
 
 
 @pytest.mark.parametrize(
-    ("lines", "length", "run", "rows", "columns"), [(2, 40, 8, 9, 32), (1, 5, 5, 1, 192)]
+    ("lines", "length", "run", "rows", "columns"), [(2, 40, 8, 9, 32), (1, 6, 6, 1, 192)]
 )
 def test_multiply_agrees_with_numpy(lines, length, run, rows, columns):
-    shapes = {"inputs": (lines, length), "weights": (lines * run, columns), "bias": (rows, columns)}
+    rng = np.random.default_rng(0)
+    inputs, bias = rng.standard_normal((lines, length)), rng.standard_normal((rows, columns))
+    weights = rng.integers(-128, 128, (lines * run, columns)) / 64  # exact in bfloat16
     kind = struct(
-        **{name: ("f4", size) for name, size in shapes.items()}, out=("f4", (rows, columns))
+        inputs=("f4", inputs.shape),
+        weights=("u4", (len(weights) // 2, columns)),
+        bias=("f4", bias.shape),
+        out=("f4", bias.shape),
     )
-    data = np.random.default_rng(0).standard_normal(kind.itemsize // 4, "f4").view(kind)[0]
-    numba.njit(lambda d: arithmetic.multiply(d.inputs, d.weights, d.bias, d.out))(data)
+    data = np.array([(inputs, matrix.packed(weights), bias, 0)], kind)[0]
+    numba.njit(lambda d: matrix.multiply(d.inputs, d.weights, d.bias, d.out))(data)
     starts = np.linspace(0, length - run, rows, dtype=int)
-    matrix = np.array([data["inputs"][:, start : start + run].ravel() for start in starts])
-    np.testing.assert_allclose(data["out"], matrix @ data["weights"] + data["bias"], atol=1e-5)
+    runs = np.array([inputs[:, start : start + run].ravel() for start in starts])
+    np.testing.assert_allclose(data["out"], runs @ weights + bias, atol=1e-5)
 
 
 def test_gain_changes_nothing():

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from vad.core.arithmetic import log
 from vad.core.gmm import Prior
 from vad.core.jit import Record, kernel, struct
 from vad.core.timing import BLOCK_SAMPLES, SILENT_LEVEL, WINDOW_SAMPLES
@@ -54,19 +55,19 @@ def start_background(background: Record) -> None:
 
 
 @kernel
-def filtered_power(window: np.ndarray) -> float:
+def filtered_power(window: np.ndarray) -> np.float32:
     """Return the mean square of the window's last block, without DC and hum."""
     total = np.float32(0)
     for n in range(WINDOW_SAMPLES - BLOCK_SAMPLES, WINDOW_SAMPLES):
         middle = window[n - FILTER_LAG]
         filtered = (window[n] - middle) - (middle - window[n - 2 * FILTER_LAG])
         total += filtered * filtered
-    return float(total) / (BLOCK_SAMPLES * FILTER_POWER_GAIN)
+    return total / np.float32(BLOCK_SAMPLES * FILTER_POWER_GAIN)
 
 
 @kernel
-def decibels(power: float) -> float:
-    return 10 / math.log(10) * math.log(power)
+def decibels(power: np.float32) -> float:
+    return 10 / math.log(10) * float(log(power))
 
 
 @kernel

@@ -1,6 +1,6 @@
 """The compiled path from samples to decisions: blocks, extractor, mixture, segmenter.
 
-Every block is copied into one window and worked on there, so its arithmetic cannot depend on
+Every block is copied into one buffer and worked on alone, so its arithmetic cannot depend on
 how the audio was cut into chunks.
 """
 
@@ -15,10 +15,14 @@ from vad.core.timing import BLOCK_SAMPLES, SILENT_LEVEL, WINDOW_SAMPLES
 
 UNUSABLE = -1  # what `advance` returns, with nothing changed, for samples that are not numbers
 
+# Unsigned indices spare numba the test for negative ones, which stops vectorisation.
+_BLOCK = np.uint64(BLOCK_SAMPLES)
+_ROOM = np.uint64(8 * BLOCK_SAMPLES)  # reading samples right after writing them stalls
+
 STATE = struct(
-    window=(np.float32, WINDOW_SAMPLES),
+    buffer=(np.float32, int(_BLOCK + _ROOM)),  # the last block measured, then new samples
     network=network.NETWORK,
-    filled=np.uint64,  # samples so far in the window's last block
+    filled=np.uint64,  # new samples
     traced=np.int64,  # rows written by the last call
     level=np.float64,
     probability=np.float64,
@@ -45,34 +49,6 @@ def new_state(config: Config) -> np.ndarray:
     return states
 
 
-@kernel
-def _judge_block(state: Record, weights: Record) -> None:
-    power = energy.filtered_power(state.window)
-    if power <= energy.SILENT_POWER:
-        energy.hear_silence(state.background)
-        state.level = SILENT_LEVEL
-        state.probability = 0.0
-        return
-    if state.uses_network:
-        state.level = network.level(state.window, weights, state.network)
-    else:
-        state.level = energy.decibels(power)
-        energy.hear_level(state.background, state.level)
-    above_background = state.level - state.background.level  # which stays 0 for the network
-    state.probability = gmm.posterior(state.mixture, above_background)
-    if state.adapt:
-        gmm.learn(state.mixture, above_background, state.probability)
-
-
-@kernel
-def _copy(samples: np.ndarray, first: int, count: int, scale: float, state: Record) -> None:
-    # Unsigned indices spare numba the test for negative ones, which stops vectorisation.
-    free = np.uint64(BLOCK_SAMPLES) + state.filled
-    for n in range(count):
-        state.window[free + n] = np.float32(scale) * np.float32(samples[first + n])
-    state.filled += count
-
-
 def _advance(
     pcm: np.ndarray, floats: np.ndarray, states: np.ndarray, weights: np.ndarray, trace: np.ndarray
 ) -> int:
@@ -83,33 +59,71 @@ def _advance(
     if not all_usable(floats):
         return UNUSABLE
     state = states[0]
-    window = state.window
-    decisions = state.traced = 0
+    state.traced = 0
     taken, total = np.uint64(0), np.uint64(len(pcm) + len(floats))
     while taken < total:
-        count = min(np.uint64(BLOCK_SAMPLES) - state.filled, total - taken)
+        count = min(_ROOM - state.filled, total - taken)
         if len(pcm):
-            _copy(pcm, taken, count, INT16_SCALE, state)
+            _append(pcm, taken, count, INT16_SCALE, state)
         else:
-            _copy(floats, taken, count, 1, state)
+            _append(floats, taken, count, 1, state)
         taken += count
-        if state.filled < BLOCK_SAMPLES:
-            break
+        if state.filled >= _BLOCK:
+            _measure_blocks(state, weights[0], trace)
 
-        if state.segmenter.now == 0:  # a step up from zeros would sound like a click
-            for n in range(BLOCK_SAMPLES):
-                window[n] = window[WINDOW_SAMPLES - 1 - n]
-        _judge_block(state, weights[0])
-        row = trace[state.traced]
-        row.level, row.probability = state.level, state.probability
+    decisions = 0
+    for index in range(state.traced):  # apart from the extractor, whose work it would hold up
+        row = trace[index]
+        state.level = row.level
+        state.probability = row.probability = _probability(state, row.level)
         segmenter.decide(state.segmenter, row)
         decisions += row.decision != segmenter.NOTHING
-        state.traced += 1
-
-        state.filled = 0
-        for n in range(BLOCK_SAMPLES):
-            window[n] = window[BLOCK_SAMPLES + n]
     return decisions
+
+
+@kernel
+def _append(samples: np.ndarray, first: int, count: int, scale: float, state: Record) -> None:
+    free = _BLOCK + state.filled
+    for n in range(count):
+        state.buffer[free + n] = np.float32(scale) * np.float32(samples[first + n])
+    state.filled += count
+
+
+@kernel
+def _measure_blocks(state: Record, weights: Record, trace: np.ndarray) -> None:
+    """Trace the level of each whole block in the buffer, and keep what the next one needs."""
+    buffer, whole = state.buffer, state.filled // _BLOCK
+    if state.segmenter.now + state.traced == 0:  # a step up from zeros would sound like a click
+        for n in range(BLOCK_SAMPLES):
+            buffer[n] = buffer[WINDOW_SAMPLES - 1 - n]
+    for block in range(whole):
+        window = buffer[block * _BLOCK :]
+        power = energy.filtered_power(window)
+        if power <= energy.SILENT_POWER:
+            level = SILENT_LEVEL
+        elif state.uses_network:
+            level = network.level(window, weights, state.network)
+        else:
+            level = energy.decibels(power)
+        trace[state.traced].level = level
+        state.traced += 1
+    state.filled %= _BLOCK
+    for n in range(_BLOCK + state.filled):
+        buffer[n] = buffer[whole * _BLOCK + n]
+
+
+@kernel
+def _probability(state: Record, level: float) -> float:
+    if level <= SILENT_LEVEL:
+        energy.hear_silence(state.background)
+        return 0.0
+    if not state.uses_network:
+        energy.hear_level(state.background, level)
+        level -= state.background.level
+    probability = gmm.posterior(state.mixture, level)
+    if state.adapt:
+        gmm.learn(state.mixture, level, probability)
+    return probability
 
 
 def _decide_all(segmenters: np.ndarray, trace: np.ndarray) -> None:

@@ -114,8 +114,10 @@ class Reporter:
         """Return the events in the rows that the segmenter has just decided."""
         events: list[Event] = []
         first_block = int(self._segmenter["now"]) - len(rows)
-        for index in rows["decision"].nonzero()[0].tolist():
-            _, _, decision, boundary = rows.item(index)
+        (deciding,) = (rows["decision"] != NOTHING).nonzero()
+        for index, (_, _, decision, boundary) in zip(
+            deciding.tolist(), rows.take(deciding).tolist(), strict=True
+        ):
             time, decided = block_time(boundary), block_time(first_block + index + 1)
             if self.speech_start is not None:
                 reason: Reason = "max_speech" if decision == CUT else "quiet"

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from vad.core.arithmetic import f32, sigmoid, tanh
 from vad.core.gmm import Prior
 from vad.core.jit import Record, kernel, struct
 from vad.core.speech import bands, shape
-from vad.core.speech.arithmetic import f32, multiply, sigmoid, tanh
+from vad.core.speech.matrix import multiply
 from vad.core.speech.shape import BANDS, CHANNELS, CONVOLUTIONS, MEMORY, SUMMARY, VIEWS
 
 # The level is the log-odds of speech. With a variance equal to the distance between the means,
@@ -23,12 +24,12 @@ _FIRST_VIEW = CONVOLUTIONS[0].padding * VIEWS  # zeros come before it
 
 
 def _dense(inputs: int, outputs: int) -> np.dtype:
-    return struct(weights=(f32, (inputs, outputs)), bias=(f32, outputs))
+    return struct(weights=(np.uint32, (inputs // 2, outputs)), bias=(f32, outputs))
 
 
 def _convolution(layer: shape.Convolution) -> np.dtype:
-    kernel_shape = (layer.blocks * layer.width * layer.inputs, layer.outputs)
-    return struct(weights=(f32, kernel_shape), bias=(f32, layer.sums))
+    kernel_shape = (layer.blocks * layer.width * layer.inputs // 2, layer.outputs)
+    return struct(weights=(np.uint32, kernel_shape), bias=(f32, layer.sums))
 
 
 def _activations(layer: shape.Convolution) -> np.dtype:
@@ -43,7 +44,7 @@ WEIGHTS = struct(
     summary=_dense(CONVOLUTIONS[2].sums, SUMMARY),
     from_input=_dense(SUMMARY, 3 * MEMORY),
     from_memory=_dense(MEMORY, 3 * MEMORY),
-    level=_dense(MEMORY, 1),
+    level=struct(weights=(f32, (MEMORY, 1)), bias=(f32, 1)),
 )
 NETWORK = struct(
     spectrum=bands.SPECTRUM,
@@ -96,13 +97,14 @@ def _take_views(network: Record, loudness: np.float32) -> None:
         mean += energies[band] / f32(BANDS)
         network.slow_means[band] += (energies[band] - network.slow_means[band]) / slow_count
         network.fast_means[band] += (energies[band] - network.fast_means[band]) / fast_count
+    scale = f32(shape.INPUT_SCALE)
     for band in range(BANDS):
-        references = mean, network.slow_means[band], network.fast_means[band], peak
-        energy = energies[band]
-        for view in range(VIEWS):
-            views[0, _FIRST_VIEW + band * VIEWS + view] = f32(shape.INPUT_SCALE) * (
-                energy - references[view]
-            )
+        energy, slow, fast = energies[band], network.slow_means[band], network.fast_means[band]
+        first = _FIRST_VIEW + band * VIEWS
+        views[0, first] = scale * (energy - mean)
+        views[0, first + 1] = scale * (energy - slow)
+        views[0, first + 2] = scale * (energy - fast)
+        views[0, first + 3] = scale * (energy - peak)
 
 
 @kernel

@@ -8,11 +8,13 @@ import numpy as np
 
 from vad.core.errors import ConfigError
 from vad.core.jit import new_record
+from vad.core.speech.matrix import packed
 from vad.core.speech.network import WEIGHTS
 from vad.core.speech.shape import VERSION
 
 BUNDLED = Path(__file__).with_name("weights.npz")
 LARGEST_FILE = 16 << 20  # bytes, unpacked; a hundred times what fits
+LARGEST_WEIGHT = 1000
 
 
 def load_weights(path: str | None) -> np.ndarray:
@@ -44,10 +46,16 @@ def _read(path: Path, _modified: int) -> np.ndarray:
     weights = new_record(WEIGHTS)
     for layer in WEIGHTS.names or ():
         for part in ("weights", "bias"):
-            name, place = f"{layer}.{part}", weights[0][layer][part]
-            if name not in arrays or arrays[name].shape != place.shape:
-                raise ConfigError(f"does not fit the network: needs {name} of shape {place.shape}")
-            place[...] = arrays[name]
-            if not np.isfinite(place).all():
-                raise ConfigError(f"{name} holds NaN or infinite values")
+            _fill(weights[0][layer][part], arrays, f"{layer}.{part}")
     return weights
+
+
+def _fill(place: np.ndarray, arrays: dict[str, np.ndarray], name: str) -> None:
+    is_packed = place.dtype == np.uint32
+    shape = (2 * len(place), place.shape[1]) if is_packed else place.shape
+    if name not in arrays or arrays[name].shape != shape:
+        raise ConfigError(f"does not fit the network: needs {name} of shape {shape}")
+    values = arrays[name].astype(float)
+    if not (np.abs(values) < LARGEST_WEIGHT).all():
+        raise ConfigError(f"{name} holds NaN or absurdly large values")
+    place[...] = packed(values) if is_packed else values
