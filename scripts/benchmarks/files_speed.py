@@ -24,7 +24,12 @@ RATE, HOUR = 16000, 3600
 PYTHON = sys.executable
 VAD = [PYTHON, "-m", "vad"]
 SILERO = [PYTHON, str(Path(__file__).with_name("files_silero.py"))]
-ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+# Bytecode is cached, as it is after pip has installed a package.
+ENVIRONMENT = os.environ | {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "PYTHONDONTWRITEBYTECODE": "",
+}
 BARE_NUMBA = "import numba\n@numba.njit(cache=True)\ndef f(x):\n    return x + 1\nf(1)\n"
 # A child's peak starts from its parent's size, so a small process has to stand between.
 PEAK_MEMORY = """import resource, subprocess, sys
@@ -60,8 +65,9 @@ class Material:
         return path
 
 
-def run(*command: object) -> None:
-    subprocess.run(list(map(str, command)), check=True, capture_output=True, env=ONE_THREAD)
+def run(*command: object) -> bytes:
+    arguments = list(map(str, command))
+    return subprocess.run(arguments, check=True, capture_output=True, env=ENVIRONMENT).stdout
 
 
 def hour(material: Material, rounds: int) -> None:
@@ -106,8 +112,8 @@ def memory(material: Material, _rounds: int) -> None:
     clips = material.folder / "clips"
 
     def row(name: str, paths: list[Path], *command: object) -> list[str]:
-        measure = [PYTHON, "-c", PEAK_MEMORY, *VAD, *map(str, command)]
-        short, long = (int(subprocess.check_output([*measure, path])) / 1e6 for path in paths)
+        measure = [PYTHON, "-c", PEAK_MEMORY, *VAD, *command]
+        short, long = (int(run(*measure, path)) / 1e6 for path in paths)
         return [name, f"{short:.1f} MB", f"{long:.1f} MB", f"{long - short:+.1f} MB"]
 
     rows = [

@@ -54,6 +54,8 @@ def test_tune_writes_settings_under_which_eval_shows_the_gain(labelled):
     ("arguments", "cause"),
     [
         ("split a.wav -o out --pad -1", "pad must be"),
+        ("split a.wav --join -o out.flac", "or a .wav"),
+        ("eval a.wav a.txt", "give labels with --reference"),
         ("plot a.wav -o a.wav", "unknown picture format"),
         ("plot a.wav --start 99", "a.wav: ends at"),
         ("eval a.wav -r missing", "missing: No such file"),

@@ -85,8 +85,13 @@ def reference_options(command: Command) -> Command:
         ignore: tuple[str, ...],
         **arguments: Any,
     ) -> Any:
+        from vad.offline.labels import FORMAT_OF_SUFFIX
         from vad.offline.references import LabelSource
 
+        audio = arguments["audio"]
+        for path in [audio] if isinstance(audio, Path) else audio:
+            if path.suffix.lower() in FORMAT_OF_SUFFIX:
+                raise click.UsageError(f"{path}: not audio; give labels with --reference")
         source = LabelSource(reference, tier=tier, ignore=ignore, format=reference_format)
         return command(reference=source, **arguments)
 

@@ -13,7 +13,7 @@ Channel = int | Literal["each"] | None
 # The mix's power over the sum of the channels' powers. Unrelated channels give 1.
 CANCELLED = 0.1  # whatever is found in such a mix is likely to be a fraction of the speech
 WEAKENED = 0.5  # finding nothing in such a mix proves nothing
-SAMPLED_FRAMES = 1024  # of each block: plenty for a ratio of powers
+SAMPLED_FRAMES = 512  # of each block: plenty for a ratio of powers
 LEAST_FRAMES = 1000  # a file with fewer holds no word to lose
 
 
@@ -50,8 +50,10 @@ class CancellationCheck:
         if block.ndim == 1 or len(block) == 0:
             return
         sampled = np.array(block[:: len(block) // SAMPLED_FRAMES | 1].T, np.float64, order="C")
-        self._mixed_power += len(block) * sampled.sum(axis=0).var()
-        self._separate_power += len(block) * sampled.var(axis=1).sum()
+        sampled -= sampled.mean(axis=1, keepdims=True)
+        mixed, weight = sampled.sum(axis=0), len(block) / sampled.shape[1]
+        self._mixed_power += weight * np.vdot(mixed, mixed)
+        self._separate_power += weight * np.vdot(sampled, sampled)
         self._frames += len(block)
 
     def require_audible_mix(self, found_speech: bool) -> None:

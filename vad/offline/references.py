@@ -16,7 +16,7 @@ from vad.offline.labels import FORMAT_OF_SUFFIX, FORMATS, read_labels
 from vad.offline.labels.model import Interval
 from vad.offline.scoring import union
 
-PAUSE_WORDS = {"sil", "<sil>", "sp", "silence", "silent", "pause", "nonspeech", "non-speech"}
+PAUSE_WORDS = {"sil", "<sil>", "sp", "silence", "silent", "nonspeech", "non-speech"}
 OVERRUN = 1.0  # seconds by which a label may lie past the end of its audio
 
 

@@ -15,6 +15,7 @@ from vad.offline.channels import Channel, require_one_track
 from vad.offline.clips import ClipOptions, plan_clips
 from vad.offline.cutting import copy_frames
 from vad.offline.inputs import (
+    AUDIO_SUFFIXES,
     AnyPath,
     Inputs,
     Recording,
@@ -47,11 +48,14 @@ def split_files(
     input, `output` may then be that file. The other arguments are as for `label_files`.
     """
     paths, config, options = as_paths(inputs), config or Config(), options or ClipOptions()
-    is_one_wav = join and not is_output_folder(paths, output) and _is_wav(Path(output))
     if join:
         require_one_track(channel)
-    if not is_one_wav and Path(output).is_file():
-        raise ConfigError(f"{output}: is a file, but the output here must be a folder")
+    suffix = Path(output).suffix.lower()
+    is_one_wav = join and suffix == ".wav" and not is_output_folder(paths, output)
+    if not (is_one_wav or Path(output).is_dir()) and (
+        Path(output).exists() or suffix in AUDIO_SUFFIXES
+    ):
+        raise ConfigError(f"{output}: the output must be a folder, or a .wav to --join one input")
     splitter = _Splitter(Path(output), is_one_wav, join, config, options, channel)
     Detector(config=options.detector_config(config))  # compiles once, refuses bad settings once
 
@@ -70,10 +74,6 @@ def split_files(
     if not join and (report.done or report.skipped):
         gather_manifests(Path(output))
     return report
-
-
-def _is_wav(path: Path) -> bool:
-    return path.suffix.lower() == ".wav"
 
 
 def _is_output(name: str) -> bool:
