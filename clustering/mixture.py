@@ -1,0 +1,222 @@
+"""A Gaussian mixture, fitted by expectation-maximisation."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from clustering.errors import ClusteringError, ClusteringWarning
+from clustering.estimator import Estimator
+from clustering.gaussians import Gaussians, Moments, blocks_of
+from clustering.kmeans import KMeans
+from clustering.validation import (
+    Seed,
+    as_floats,
+    as_rows,
+    as_shaped,
+    as_weights,
+    generator,
+    require_amounts,
+    require_choice,
+    require_counts,
+    require_rows_for,
+)
+
+COVARIANCE_TYPES = ("full", "diag")
+USUAL_FLOOR = 1e-6  # scikit-learn's reg_covar
+FLOOR_SHARE = 1e-4  # of a column's variance; less than the usual floor only for small units
+LEAST_FLOOR = 1e-30  # keeps a collapsed component's density finite when reg_covar is 0
+MOST_COVARIANCE_VALUES = 10**8  # 0.8 GB, of which a fit holds about eight copies
+
+
+class _Run(NamedTuple):
+    log_likelihood: float
+    gaussians: Gaussians
+    iterations: int
+    converged: bool
+
+
+@dataclass(eq=False, repr=False)
+class GaussianMixture(Estimator):
+    """Model the rows as draws from several Gaussians, started from k-means.
+
+    Settings:
+        covariance_type: "full", or "diag" for columns that are independent within a component.
+        tol: stop once a step changes the mean log-likelihood by less than this.
+        reg_covar: added to every variance, so that a component can collapse onto one row. None
+            is 1e-6, or less for a column whose own spread is so small that this would swamp it.
+        weights_init, means_init, precisions_init: the start, or parts of it.
+
+    Results: `weights_`, `means_`, `covariances_`, `labels_`, `converged_`, `n_iter_`,
+    `lower_bound_` (the mean log-likelihood before the last step).
+
+    >>> model = GaussianMixture(2, means_init=[[0], [9]]).fit([[0], [1], [10], [11]])
+    >>> model.means_.round(3).tolist()
+    [[0.5], [10.5]]
+    """
+
+    n_components: int = 1
+    _: KW_ONLY
+    covariance_type: str = "full"
+    tol: float = 1e-3
+    reg_covar: float | None = None
+    max_iter: int = 100
+    n_init: int = 1
+    weights_init: ArrayLike | None = None
+    means_init: ArrayLike | None = None
+    precisions_init: ArrayLike | None = None
+    random_state: Seed = None
+
+    @classmethod
+    def from_parameters(
+        cls, weights: ArrayLike, means: ArrayLike, covariances: ArrayLike, random_state: Seed = None
+    ) -> Self:
+        """Return a mixture that is ready to use. Covariances are (k, d, d), or (k, d) variances."""
+        means = as_rows(means, "means").astype(np.float64)
+        kind = "full" if as_floats(covariances, "covariances").ndim == 3 else "diag"
+        model = cls(len(means), covariance_type=kind, random_state=random_state)
+        covariances = model._as_covariances(covariances, "covariances", means.shape[1])
+        weights = as_weights(weights, "weights", len(means))
+        model._adopt(Gaussians(weights, means, covariances), means.dtype)
+        model._remember_columns(means, means)
+        return model
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return each row's likeliest component."""
+        return self._labels(self._new_rows(X))
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Return the probability that each row came from each component."""
+        rows = self._new_rows(X)
+        parts = [shares.T.astype(rows.dtype, order="C") for _, shares in self._expectations(rows)]
+        return np.concatenate(parts)
+
+    def score_samples(self, X: ArrayLike) -> np.ndarray:
+        """Return the log of the mixture's density at each row."""
+        rows = self._new_rows(X)
+        return np.concatenate([scores for scores, _ in self._expectations(rows)], dtype=rows.dtype)
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """Return the mean log-likelihood."""
+        return float(self.score_samples(X).mean(dtype=np.float64))
+
+    def bic(self, X: ArrayLike) -> float:
+        """Return the Bayesian information criterion. Of several mixtures, the lowest is best."""
+        scores = self.score_samples(X)
+        count, columns = self.means_.shape
+        spreads = columns * (columns + 1) // 2 if self._gaussians.is_full else columns
+        parameters = count * (1 + columns + spreads) - 1
+        return parameters * math.log(len(scores)) - 2 * float(scores.sum(dtype=np.float64))
+
+    def sample(self, n_samples: int = 1) -> tuple[np.ndarray, np.ndarray]:
+        """Draw rows; return them and their components."""
+        self._require_fitted()
+        require_counts(n_samples=n_samples)
+        rows, labels = self._gaussians.sample(n_samples, generator(self.random_state))
+        return rows.astype(self.means_.dtype, copy=False), labels
+
+    def _fit(self, rows: np.ndarray) -> None:
+        require_rows_for(self.n_components, rows, "n_components")
+        require_choice("covariance_type", self.covariance_type, COVARIANCE_TYPES)
+        require_counts(max_iter=self.max_iter, n_init=self.n_init)
+        require_amounts(tol=self.tol, reg_covar=0 if self.reg_covar is None else self.reg_covar)
+        if math.prod(self._covariance_shape(rows.shape[1])) > MOST_COVARIANCE_VALUES:
+            raise ClusteringError(
+                f"the covariances of {rows.shape[1]:,} columns would hold over "
+                f"{MOST_COVARIANCE_VALUES:,} values; use covariance_type='diag'"
+            )
+        rng = generator(self.random_state)
+        blocks = list(blocks_of(rows, self.n_components))
+        floor = self._floor(blocks)
+        tries = range(self.n_init if self.means_init is None else 1)
+        runs = (self._run(blocks, self._start(rows, blocks, floor, rng), floor) for _ in tries)
+        best = max(runs, key=lambda run: run.log_likelihood)
+        self.lower_bound_, gaussians, self.n_iter_, self.converged_ = best
+        self._adopt(gaussians, rows.dtype)
+        self.labels_ = self._labels(rows)
+        if not self.converged_:
+            message = f"EM had not converged after max_iter={self.max_iter} steps"
+            warnings.warn(message, ClusteringWarning, stacklevel=3)
+
+    def _floor(self, blocks: list[np.ndarray]) -> np.ndarray:
+        """Return what is added to each column's variances."""
+        if self.reg_covar is not None:
+            return np.full(len(blocks[0]), max(self.reg_covar, LEAST_FLOOR))
+        moments = Moments(blocks[0].T[:1].copy(), is_full=False)
+        for block in blocks:
+            moments.add(block, np.ones((1, block.shape[1])))
+        (variances,) = moments.maximise(np.array(LEAST_FLOOR)).covariances
+        is_constant = variances == LEAST_FLOOR
+        return np.where(is_constant, USUAL_FLOOR, np.minimum(FLOOR_SHARE * variances, USUAL_FLOOR))
+
+    def _start(
+        self, rows: np.ndarray, blocks: list[np.ndarray], floor: np.ndarray, rng: Seed
+    ) -> Gaussians:
+        count, columns = self.n_components, rows.shape[1]
+        weights = means = covariances = None
+        if self.weights_init is not None:
+            weights = as_weights(self.weights_init, "weights_init", count)
+        if self.means_init is not None:
+            means = as_shaped(self.means_init, "means_init", (count, columns))
+        if self.precisions_init is not None:
+            precisions = self._as_covariances(self.precisions_init, "precisions_init", columns)
+            covariances = np.linalg.inv(precisions) if precisions.ndim == 3 else 1 / precisions
+        if weights is not None and means is not None and covariances is not None:
+            return Gaussians(weights, means, covariances)
+
+        init = "k-means++" if means is None else means
+        kmeans = KMeans(count, init=init, n_init=1, random_state=rng).fit(rows)
+        moments = Moments(kmeans.cluster_centers_.astype(float), self.covariance_type == "full")
+        labels = kmeans.labels_
+        for block in blocks:
+            block_labels, labels = labels[: block.shape[1]], labels[block.shape[1] :]
+            moments.add(block, (block_labels == np.arange(count)[:, None]).astype(float))
+        found = moments.maximise(floor)
+        return Gaussians(
+            found.weights if weights is None else weights,
+            found.means if means is None else means,
+            found.covariances if covariances is None else covariances,
+        )
+
+    def _run(self, blocks: list[np.ndarray], gaussians: Gaussians, floor: np.ndarray) -> _Run:
+        row_count = sum(block.shape[1] for block in blocks)
+        previous = -math.inf
+        for iteration in range(1, self.max_iter + 1):
+            moments, log_likelihood = Moments(gaussians.means, gaussians.is_full), 0.0
+            for block in blocks:
+                scores, shares = gaussians.expect(block)
+                moments.add(block, shares)
+                log_likelihood += float(scores.sum()) / row_count
+            gaussians = moments.maximise(floor)
+            if abs(log_likelihood - previous) < self.tol:
+                return _Run(log_likelihood, gaussians, iteration, converged=True)
+            previous = log_likelihood
+        return _Run(previous, gaussians, self.max_iter, converged=False)
+
+    def _adopt(self, gaussians: Gaussians, dtype: np.dtype) -> None:
+        self._gaussians = gaussians
+        self.weights_ = gaussians.weights.astype(dtype)
+        self.means_ = gaussians.means.astype(dtype)
+        self.covariances_ = gaussians.covariances.astype(dtype)
+
+    def _expectations(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return map(self._gaussians.expect, blocks_of(rows, self.n_components))
+
+    def _labels(self, rows: np.ndarray) -> np.ndarray:
+        densities = map(self._gaussians.log_densities, blocks_of(rows, self.n_components))
+        return np.concatenate([block.argmax(axis=0) for block in densities])
+
+    def _covariance_shape(self, columns: int) -> tuple[int, ...]:
+        return (self.n_components, columns) + (columns,) * (self.covariance_type == "full")
+
+    def _as_covariances(self, data: ArrayLike, name: str, columns: int) -> np.ndarray:
+        array = as_shaped(data, name, self._covariance_shape(columns))
+        if array.ndim == 3 and not np.allclose(array, array.transpose(0, 2, 1)):
+            raise ClusteringError(f"{name} must be symmetric")
+        if (np.linalg.eigvalsh(array) if array.ndim == 3 else array).min() <= 0:
+            raise ClusteringError(f"{name} must be positive definite")
+        return array

@@ -1,0 +1,1 @@
+"""CSV tables as spreadsheets save them: finding the rows, and the columns of numbers."""

@@ -1,0 +1,128 @@
+"""Choosing a table's columns, and reading their numbers."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from clustering.errors import ClusteringError
+from clustering.tables.numbers import are_mostly_numbers, decimal_mark, is_missing, number
+from clustering.tables.table import Table
+
+SAMPLE_CELLS = 500
+# Numbers that name a row or its group, and so measure nothing.
+IDENTIFIER = re.compile(
+    r"(?i:(.*[ _.-])?id|index|row|#|no\.?|nr\.?|unnamed: \d+|cluster(_\d+)?|label|class)"
+    r"|.*[a-z]I[dD]"
+)
+
+DATE = re.compile(r"(.*[ _.-])?date", re.I)  # a spreadsheet may save one as a count of days
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    values: np.ndarray  # (rows of data, names), with NaN where a cell is empty
+    names: list[str]
+    ignored: list[str]  # each column's name and why
+
+
+def read_features(
+    table: Table, wanted: Sequence[str] = (), decimal: str | None = None, allow_gaps: bool = False
+) -> Features:
+    """Read the columns `wanted`, by name or position, or else all that hold measurements."""
+    columns = [table.column(index) for index in range(len(table.names))]
+    names = [name or f"column {index + 1}" for index, name in enumerate(table.names)]
+    ignored = {}
+    if wanted:
+        chosen = list(dict.fromkeys(_position(name, names) for name in wanted))
+    else:
+        ignored = _reasons_to_ignore(table, columns)
+        chosen = [index for index in range(len(columns)) if index not in ignored]
+    if not chosen:
+        raise ClusteringError("no column holds measurements; name some with --columns")
+
+    marks = [decimal or decimal_mark(columns[index]) for index in chosen]
+    known_marks = set(filter(None, marks))
+    table_mark = known_marks.pop() if len(known_marks) == 1 else None
+    values = np.empty((len(table.data), len(chosen)))
+    for place, (index, mark) in enumerate(zip(chosen, marks, strict=True)):
+        try:
+            cells = columns[index]
+            values[:, place] = _numbers(cells, mark or table_mark or _assumed_mark(table, cells))
+            if not allow_gaps and (gaps := np.flatnonzero(np.isnan(values[:, place]))).size:
+                raise _BadCell(gaps[0], "has no value; --skip-incomplete leaves such rows out")
+        except _BadCell as error:
+            row, problem = error.args
+            raise ClusteringError(f"line {table.line_of(row)}: {names[index]} {problem}") from None
+    reasons = [f"{names[index]} ({reason})" for index, reason in ignored.items() if reason]
+    return Features(values, [names[index] for index in chosen], reasons)
+
+
+class _BadCell(Exception):
+    """Holds the index of the row of data, and what is wrong."""
+
+
+def _position(wanted: str, names: list[str]) -> int:
+    for fold in (str, str.casefold):
+        found = [index for index, name in enumerate(names) if fold(name) == fold(wanted.strip())]
+        if len(found) > 1:
+            raise ClusteringError(f"several columns are named {wanted!r}; give its position")
+        if found:
+            return found[0]
+    if wanted.strip().isdecimal() and 1 <= int(wanted) <= len(names):
+        return int(wanted) - 1
+    raise ClusteringError(f"no column is named {wanted!r}; there are: {', '.join(names)}")
+
+
+def _reasons_to_ignore(table: Table, columns: list[list[str]]) -> dict[int, str]:
+    reasons = {}
+    for index, (name, cells) in enumerate(zip(table.names, columns, strict=True)):
+        filled = list(filter(str.strip, cells))
+        if not filled:
+            reasons[index] = "empty" if name else ""
+        elif not are_mostly_numbers(filled[:: len(filled) // SAMPLE_CELLS + 1]):
+            reasons[index] = "not numbers"
+        elif IDENTIFIER.fullmatch(name):
+            reasons[index] = "an identifier"
+        elif DATE.fullmatch(name):
+            reasons[index] = "dates"
+    rest = [index for index in range(len(columns)) if index not in reasons]
+    if len(rest) > 1 and _is_row_number(columns[rest[0]]):
+        reasons[rest[0]] = "row numbers"
+    return dict(sorted(reasons.items()))
+
+
+def _is_row_number(cells: list[str]) -> bool:
+    return len(cells) > 3 and any(
+        all(cell.strip() == str(count) for count, cell in enumerate(cells, first))
+        for first in (0, 1)
+    )
+
+
+def _assumed_mark(table: Table, cells: list[str]) -> str:
+    """For a column whose every cell can be read both ways, as 1,234 and 1.234 can."""
+    doubtful = ".," if table.delimiter == ";" else ","  # semicolons suggest decimal commas
+    for row, cell in enumerate(cells):
+        if any(mark in cell for mark in doubtful) and number(cell, ".") is not None:
+            readings = f"{number(cell, '.'):g} or {number(cell, ','):g}"
+            raise _BadCell(row, f"holds {cell!r}, which may be {readings}; give --decimal")
+    return "."
+
+
+def _numbers(cells: list[str], mark: str) -> np.ndarray:
+    text, other_mark = "".join(cells), "," if mark == "." else "."
+    if other_mark not in text and "_" not in text:
+        plain = cells if mark == "." else [cell.replace(",", ".") for cell in cells]
+        with suppress(ValueError):
+            if not np.isinf(values := np.array(plain, float)).any():
+                return values
+    values = np.full(len(cells), np.nan)
+    for row, cell in enumerate(cells):
+        if (value := number(cell, mark)) is not None:
+            values[row] = value
+        elif not is_missing(cell):
+            mixed = f" with {mark!r} for decimals" if number(cell, other_mark) is not None else ""
+            raise _BadCell(row, f"holds {cell!r}, which is not a number{mixed}")
+    return values

@@ -1,0 +1,64 @@
+"""Numbers as people write them: 1.5, 1,5, 1 234,50 €, (12), 15%."""
+
+import math
+import re
+from collections.abc import Iterable
+
+MISSING = {"", "-", "--", "\u2013", "\u2014", "?", ".", "na", "n/a", "n.a.", "nan", "null", "none"}
+SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
+
+_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF)"
+_DECORATION = re.compile(rf"""^'|^="|"$|\s*{_CURRENCY}\s*""")
+_FULL_WIDTH = {0xFEE0 + code: code for code in range(ord("!"), ord("~"))}  # from CJK keyboards
+_SPELLINGS = _FULL_WIDTH | str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '")
+
+
+def _grammar(decimal: str, grouping: str) -> re.Pattern[str]:
+    grouped = (
+        rf"[1-9]\d{{0,2}}(?:[{grouping} ']\d{{3}})+|[1-9]\d?(?:{grouping}\d\d)+{grouping}\d{{3}}"
+    )
+    digits = rf"(?:{grouped}|\d+)(?:{decimal}\d*)?|{decimal}\d+"
+    return re.compile(rf"([-+]?)((?:{digits})(?:[eE][-+]?\d+)?)(-?)( ?%)?")
+
+
+_GRAMMARS = {".": _grammar(r"\.", ","), ",": _grammar(",", r"\.")}
+_TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+
+
+def number(cell: str, decimal: str) -> float | None:
+    """Return a cell's value with this decimal mark, or None if it is not a finite number."""
+    text = _DECORATION.sub("", cell.translate(_SPELLINGS).strip())
+    if text.startswith("(") and text.endswith(")"):  # an accountant's minus
+        text = "-" + text[1:-1]
+    if not (match := _GRAMMARS[decimal].fullmatch(text)):
+        return None
+    sign, digits, trailing_sign, percent = match.groups()
+    value = float((sign or trailing_sign) + digits.translate(_TO_PLAIN[decimal]))
+    return value / (100 if percent else 1) if math.isfinite(value) else None
+
+
+def is_number(cell: str) -> bool:
+    return number(cell, ".") is not None or number(cell, ",") is not None
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING or bool(SPREADSHEET_ERROR.fullmatch(cell.strip()))
+
+
+def is_text(cell: str) -> bool:
+    return not is_missing(cell) and not is_number(cell)
+
+
+def are_mostly_numbers(cells: Iterable[str]) -> bool:
+    verdicts = [is_number(cell) for cell in cells if not is_missing(cell)]
+    return any(verdicts) and 2 * sum(verdicts) >= len(verdicts)
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """Return the mark of the first cell that can be read only one way."""
+    for cell in cells:
+        if "." in cell or "," in cell:
+            marks = [mark for mark in ".," if number(cell, mark) is not None]
+            if len(marks) == 1:
+                return marks[0]
+    return None

@@ -1,0 +1,130 @@
+"""A table's rows: which is the header, which hold data, and writing them back with labels."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from clustering.errors import ClusteringError
+from clustering.tables.delimiter import find_delimiter, reader
+from clustering.tables.numbers import are_mostly_numbers, is_number
+from clustering.tables.rows import filled, first_row, is_footer, is_note, is_units
+
+MOST_BYTES = 500_000_000  # as Python strings, cells take about ten times their size in the file
+SAMPLE_ROWS = 100
+BYTE_ORDER_MARK = "\ufeff"
+
+
+@dataclass
+class Table:
+    """Every row of a file. Titles, notes, totals and empty rows are kept, but are not data."""
+
+    rows: list[list[str]]
+    line_numbers: list[int]  # of each row
+    header: int | None  # an index into rows
+    data: list[int]  # likewise
+    names: list[str]  # of each column; "" where it has none
+    delimiter: str
+    preamble: str  # what a spreadsheet needs to open the file as it did before
+
+    def column(self, index: int) -> list[str]:
+        return [self.rows[row][index] for row in self.data]
+
+    def line_of(self, data_index: int) -> int:
+        return self.line_numbers[self.data[data_index]]
+
+    def lines_left_out(self) -> list[int]:
+        used = {*self.data, self.header}
+        rows = enumerate(zip(self.rows, self.line_numbers, strict=True))
+        return [line for index, (cells, line) in rows if index not in used and filled(cells)]
+
+    def with_column(self, name: str, cells: Iterable[str]) -> str:
+        """Return the table's text with one more column, which has a cell for each row of data."""
+        added = dict(zip(self.data, cells, strict=True))
+        if self.header is not None:
+            added[self.header] = name
+        text = io.StringIO()
+        csv.writer(text, delimiter=self.delimiter, lineterminator="\n").writerows(
+            [*row, added[index]] if index in added else row for index, row in enumerate(self.rows)
+        )
+        return self.preamble + text.getvalue()
+
+
+def read_table(content: bytes, has_header: bool | None = None) -> Table:
+    from charset_normalizer import from_bytes
+
+    if len(content) > MOST_BYTES:
+        raise ClusteringError(f"larger than {MOST_BYTES // 10**6} MB; use the Python interface")
+    if (match := from_bytes(content).best()) is None:
+        raise ClusteringError("not a text file; save a spreadsheet as CSV first")
+    lines = re.sub(r"\r+\n?", "\n", str(match)).rstrip("\x1a").split("\n")
+    # The output is UTF-8, which Excel assumes only after a byte-order mark.
+    preamble = BYTE_ORDER_MARK * (match.bom or match.encoding not in ("ascii", "utf_8"))
+    if not any(map(str.strip, lines)):
+        raise ClusteringError("the file is empty")
+    if not lines[-1]:
+        lines.pop()
+    skipped = 0
+    try:
+        if declared := re.fullmatch(r'"?sep=(.)"?', lines[0]):
+            preamble, skipped = preamble + lines.pop(0) + "\n", 1
+        delimiter = declared[1] if declared else find_delimiter(lines)
+        records = reader((line + "\n" for line in lines), delimiter)
+        rows, line_numbers = [], [1 + skipped]
+        for cells in records:
+            rows.append(cells)
+            line_numbers.append(records.line_num + 1 + skipped)
+    except csv.Error as error:
+        raise ClusteringError(f"not valid CSV: {error}") from None
+    table = Table(rows, line_numbers[:-1], None, [], [], delimiter, preamble)
+    if len(rows) < len(lines):
+        _require_closed_quotes(table)
+    _find_data(table, has_header)
+    return table
+
+
+def _require_closed_quotes(table: Table) -> None:
+    width = max(map(len, table.rows))
+    for cells, line in zip(table.rows, table.line_numbers, strict=True):
+        for cell in cells:
+            later_lines = [part.split(table.delimiter) for part in cell.split("\n")[1:]]
+            if any(len(parts) == width and any(map(is_number, parts)) for parts in later_lines):
+                raise ClusteringError(f"line {line}: a quotation mark is not closed")
+
+
+def _find_data(table: Table, has_header: bool | None) -> None:
+    rows = table.rows
+    body = [index for index, cells in enumerate(rows) if "".join(cells).strip()]
+    sample = [rows[index] for index in body[:SAMPLE_ROWS]]
+    columns = zip_longest(*sample[-SAMPLE_ROWS // 2 :], fillvalue="")
+    numeric = [index for index, cells in enumerate(columns) if are_mostly_numbers(cells)]
+    if not numeric:
+        raise ClusteringError("no column holds numbers")
+
+    start, has_header = first_row(sample, numeric, has_header)
+    header: list[str] = []
+    if has_header:
+        table.header = body[start]
+        header = rows[body[start]]
+        start += 1 + (start + 1 < len(sample) and is_units(sample[start + 1]))
+    body = body[start:]
+    while body and is_footer(rows[body[-1]], numeric):
+        body.pop()
+    table.data = [index for index in body if rows[index] != header and not is_note(rows[index])]
+    if not table.data:
+        raise ClusteringError("there are no rows of numbers below the header")
+
+    width = max(len(header), max(len(rows[index]) for index in table.data))
+    expected = len(header) or len(rows[table.data[0]])
+    for index in table.data:
+        if len(cells := rows[index]) > expected and filled(cells[expected:]):
+            raise ClusteringError(
+                f"line {table.line_numbers[index]} has {len(cells)} cells, not {expected}; "
+                f"a cell that holds {table.delimiter!r} needs quotation marks"
+            )
+        if len(cells) < width:
+            cells += [""] * (width - len(cells))
+    header += [""] * (width - len(header))
+    table.names = [" ".join(name.split()) for name in header]
