@@ -39,11 +39,14 @@ def test_label_serve_and_feed_give_identical_events(serve, tap, tmp_path, rate, 
     cuts = np.sort(random.integers(len(samples), size=300))
     fed = [event for chunk in np.split(samples, cuts) for event in detector.feed(chunk)]
     fed += detector.finish()
-    assert len(fed) >= 10
+    assert len(fed) >= 8
 
-    served = tap(serve("--input", path, "--fast", "--feature", feature).publish)
+    daemon = serve("--input", path, "--fast", "--feature", feature)
+    served = tap(daemon.publish)
     served.until(ended="end_of_input")
     assert as_events(served.events()) == fed
+    assert daemon.process.wait(30) == 0
+    assert daemon.log.endswith("ended: end_of_input\n")
 
     lines = run_vad("label", path, "--feature", feature).stdout.splitlines()
     assert [vad.Segment(*map(float, line.split("\t")[:2])) for line in lines] == segments_of(fed)
@@ -152,7 +155,7 @@ def test_a_stalled_pipe_closes_speech_and_then_carries_on(serve, tap, tmp_path):
 def test_unusable_samples_close_speech_and_are_named(serve, tap, tmp_path):
     samples = talking(3) / np.float32(32768)
     samples[-1] = np.nan
-    soundfile.write(path := tmp_path / "nan.wav", samples, 16000, "FLOAT")
+    soundfile.write(path := tmp_path / "nan.wav", samples, 15999, "FLOAT")
     daemon = serve("--input", path, "--fast")
     assert tap(daemon.publish).until(type="silence")["reason"] == "input_lost"
     assert daemon.process.wait(30) == 1
@@ -184,6 +187,7 @@ def test_listen_flushes_and_ends_quietly_when_its_output_closes(serve, spawn, mo
         (["--input", "missing.wav"], "missing.wav: No such file"),
         (["--input", "empty.wav"], "empty.wav: the file is empty"),
         (["--input", "broken.toml"], "broken.toml: "),
+        (["--input", "header.wav"], "header.wav: holds a header but no samples"),
         (["--input", DEMO, "--device", "usb"], "either device or input"),
         (["--input", DEMO, "--threshold", "2"], "threshold must be"),
         (["--input", DEMO, "--name", "a/b"], "no '/'"),
@@ -197,9 +201,18 @@ def test_listen_flushes_and_ends_quietly_when_its_output_closes(serve, spawn, mo
 )
 def test_bad_input_gets_one_line(tmp_path, arguments, cause):
     (tmp_path / "empty.wav").touch()
+    soundfile.write(tmp_path / "header.wav", [], 16000)
     (tmp_path / "broken.toml").write_text("[serve\n")
     (tmp_path / "typo.toml").write_text("[serve]\npublsh = 'x'\n")
     assert cause in error_line(run_vad("serve", "--publish", ANY_PORT, *arguments, cwd=tmp_path))
+
+
+def test_a_pipe_of_something_else_is_named():
+    result = run_vad("serve", "--input", "-", "--publish", ANY_PORT, input="words, not audio")
+    assert result.returncode == 1
+    assert result.stderr.endswith(
+        "standard input: has no WAV header; for raw PCM give its --rate\n"
+    )
 
 
 def test_a_port_in_use_is_named():

@@ -151,6 +151,7 @@ def test_unknown_messages_and_fields_are_ignored(cleanup):
 def test_listen_can_time_out(tmp_path):
     line = error_line(run_vad("listen", f"ipc://{tmp_path}/none", "--timeout", 0.2))
     assert line == "vad: no event for 0.2 s"
+    assert "above 0" in error_line(run_vad("listen", f"ipc://{tmp_path}/none", "--timeout", "nan"))
 
 
 def test_clients_load_neither_numba_nor_scipy(tmp_path):

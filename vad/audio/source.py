@@ -1,5 +1,6 @@
 """What every live source yields, and a recording played as one."""
 
+import itertools
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -28,10 +29,15 @@ class Gap:
 
 def play(file: "AudioFile", fast: bool) -> Iterator[Chunk]:
     """Yield a recording at the speed at which it was made, or without waiting."""
-    rate = file.sample_rate
+    blocks = file.blocks()
+    first = next(blocks)  # so that a file with no samples is refused now, not when it is played
+    return _paced(itertools.chain([first], blocks), file.sample_rate, fast)
+
+
+def _paced(blocks: Iterator["np.ndarray"], rate: int, fast: bool) -> Iterator[Chunk]:
     step = max(1, round(rate * (FAST_CHUNK_SECONDS if fast else BLOCK_SECONDS)))
     began, played = time.monotonic(), 0
-    for block in file.blocks():
+    for block in blocks:
         for start in range(0, len(block), step):
             samples = block[start : start + step]
             played += len(samples)

@@ -21,7 +21,13 @@ keys_option = click.option(
 streams_option = click.option(
     "--stream", "names", multiple=True, metavar="NAME", help="Only this stream. May be repeated."
 )
-SECONDS = click.FloatRange(0, 86_400, min_open=True)
+
+
+def seconds(text: str) -> float:
+    """Read a timeout."""
+    if not 0 < float(text) <= 86_400:
+        raise ValueError(f"must be above 0 and at most 86400 seconds, not {text}")
+    return float(text)
 
 
 def with_one_input(options: Options) -> Options:

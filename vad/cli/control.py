@@ -3,7 +3,8 @@ from typing import Any
 
 import click
 
-from vad.cli._service import SECONDS, keys_option
+from vad.cli._service import keys_option, seconds
+from vad.core.text import printable
 
 
 @click.command()
@@ -14,7 +15,7 @@ from vad.cli._service import SECONDS, keys_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each stream.")
 @click.option(
     "--timeout",
-    type=SECONDS,
+    type=seconds,
     default=3,
     metavar="SECONDS",
     help="Wait this long for an answer. [3]",
@@ -42,7 +43,7 @@ def command(
         click.echo(
             wire.encode(status).decode()
             if as_json
-            else f"{wire.printable(status.stream)}: {'speech' if status.speaking else 'silence'}, "
+            else f"{printable(status.stream)}: {'speech' if status.speaking else 'silence'}, "
             f"input {status.input}, threshold {status.threshold:g}, time {status.time:.1f} s"
         )
     if not streams and not as_json:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from vad.cli._service import SECONDS, keys_option, streams_option
+from vad.cli._service import keys_option, seconds, streams_option
 from vad.service.updates import InputChanged, StreamSpeech
 from vad.service.wire import DEFAULT_ENDPOINT, VERSION
 
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 @streams_option
 @click.option("--until-end", is_flag=True, help="Exit once every stream has ended.")
 @click.option(
-    "--timeout", type=SECONDS, metavar="SECONDS", help="Fail after this long with no news."
+    "--timeout", type=seconds, metavar="SECONDS", help="Fail after this long with no news."
 )
 @keys_option
 def command(

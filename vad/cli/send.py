@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from vad.cli._service import SECONDS, input_flags, keys_option, with_one_input
+from vad.cli._service import input_flags, keys_option, seconds, with_one_input
 from vad.service.options import InputOptions
 
 
@@ -13,7 +13,7 @@ from vad.service.options import InputOptions
 @input_flags
 @click.option(
     "--timeout",
-    type=SECONDS,
+    type=seconds,
     default=10,
     metavar="SECONDS",
     help="Fail once the daemon has taken nothing for this long. [10]",

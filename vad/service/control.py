@@ -8,6 +8,7 @@ import msgspec
 import zmq
 
 from vad.core.errors import VadError
+from vad.core.text import printable
 from vad.service import wire
 from vad.service.sockets import Binder, KeyFolder, address_of, connect
 
@@ -52,7 +53,7 @@ def ask(
             )
         reply = wire.decode(socket.recv(), Reply)
     if not reply.ok:
-        raise VadError(wire.printable(reply.reason or "refused"))
+        raise VadError(printable(reply.reason or "refused"))
     return reply.streams
 
 

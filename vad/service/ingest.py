@@ -14,6 +14,7 @@ from vad.core.errors import AudioError, VadError
 from vad.core.events import Reason
 from vad.core.samples import require_rate
 from vad.core.settings import require_known
+from vad.core.text import printable
 from vad.service import wire
 from vad.service.ingest_wire import (
     EXPIRY_SECONDS,
@@ -169,7 +170,7 @@ class Ingest:
         remote = self._by_name.get(name or "")
         if remote and remote.sender == sender:
             remote.stream.lose_input()  # its time would be wrong by the audio just refused
-        log.warning("refused a sender's message: %s", wire.printable(reason))
+        log.warning("refused a sender's message: %s", printable(reason))
         self._reply(sender, "refused", name, reason=reason)
 
     def _reply(self, sender: bytes, kind: str, name: str | None, **fields: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import contextlib
 import queue
+import select
 import socket
 import threading
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from vad.service.inputs import Input
 from vad.service.streams import Streams
 
 QUEUED_CHUNKS = 16
+FIRST_LOOK_SECONDS = 0.1  # enough to refuse a pipe of something else before saying "ready"
 
 Item = Chunk | Gap | Exception | None  # None is the end of the input
 
@@ -30,6 +32,8 @@ class LocalInput:
         self.started = self.ended = False
         if not source.is_recording:
             self.start()
+            if isinstance(first := self._reader.peek(FIRST_LOOK_SECONDS), Exception):
+                raise first
 
     def start(self) -> None:
         self.started = True
@@ -78,6 +82,11 @@ class _Reader(threading.Thread):
             for item in self._items():
                 self._queue.put(item)
                 self._bell.send(b"!")
+
+    def peek(self, patience: float) -> Item:
+        """Return the next item without taking it, or None if none comes in time."""
+        readable, _, _ = select.select([self.rung], [], [], patience)
+        return self._queue.queue[0] if readable else None
 
     def take(self) -> list[Item]:
         return [self._queue.get() for _ in self.rung.recv(QUEUED_CHUNKS)]

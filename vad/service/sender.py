@@ -11,6 +11,7 @@ import zmq
 
 from vad.audio.pcm import ENCODINGS
 from vad.core.errors import AudioError, VadError
+from vad.core.text import printable
 from vad.service import wire
 from vad.service.ingest_wire import QUEUED_MESSAGES, SOCKET_BUFFER, Audio, End, Reply
 from vad.service.sockets import KeyFolder, connect
@@ -177,7 +178,7 @@ class RemoteStream:
 
     def _note(self, reply: Reply) -> None:
         if reply.type == "refused":
-            self._refusal = wire.printable(reply.reason or "")
+            self._refusal = printable(reply.reason or "")
         elif reply.type == "opened":
             if self._opened:
                 log.warning("stream %r: the daemon lost it, and began a new run", self.name)

@@ -102,6 +102,7 @@ class Stream:
         if reason == "input_lost":
             self.input = "lost"
         self._publisher.send_last(self.topic, self._state(ended=reason))
+        del self._detector  # soxr complains at exit of a resampler that is still alive
 
     def publish_state(self) -> None:
         self._publisher.send(self.topic, self._state())

@@ -6,6 +6,7 @@ import msgspec
 
 from vad.core.errors import ConfigError, VadError
 from vad.core.events import Reason
+from vad.core.text import printable
 
 VERSION = 1
 DEFAULT_ENDPOINT = "tcp://127.0.0.1:5555"
@@ -95,8 +96,3 @@ def require_name(name: str) -> None:
             f"a stream's name must be 1 to {LONGEST_NAME} printable characters with no '/', "
             f"not {name[: 2 * LONGEST_NAME]!r}"
         )
-
-
-def printable(text: str) -> str:
-    """Return a peer's text as one short line that is safe to show."""
-    return text[:300] if text.isprintable() else repr(text[:300])
