@@ -1,7 +1,7 @@
 """Running a batch on this machine's cores.
 
 A worker takes about a second to start, which a pool would spend waiting. Here this process works
-too, and a worker is given files only once it is ready, so that workers never make a run longer.
+too, and a worker is given files only once it is ready.
 """
 
 import multiprocessing
