@@ -33,6 +33,13 @@ CHUNK_SECONDS = CHUNK / RATE
 RECORDINGS = 20
 MOST_LATENCY_MS, MOST_KB = 32, 100
 GIVE_UP_SECONDS = 5  # a run that falls this far behind will not catch up
+FLOOD = """
+import sys, numpy, vad
+stream = vad.Sender(sys.argv[1]).open("flood", 16000)
+noise = numpy.random.default_rng(0).integers(-99, 99, 160000, numpy.int16)
+while True:
+    stream.send(noise)
+"""
 
 
 class Recording(NamedTuple):
@@ -47,19 +54,21 @@ class Result(NamedTuple):
     kb_a_stream: float
     daemon_cpu: float
     generator_cpu: float
+    kept_up: bool
 
     @property
     def holds(self) -> bool:
         return not self.wrong_streams and np.percentile(self.latencies_ms, 99) < MOST_LATENCY_MS
 
     def __str__(self) -> str:
+        if not self.kept_up:
+            return f"{self.streams} streams: fell {GIVE_UP_SECONDS} s behind, {self.daemon_cpu:.0%} of a core"
         median, p99, worst = np.percentile(self.latencies_ms, [50, 99, 100])
         return (
             f"{self.streams} streams, {len(self.latencies_ms)} events, "
             f"{self.wrong_streams} streams unlike `vad label`; "
             f"latency median {median:.1f} ms, p99 {p99:.1f} ms, worst {worst:.1f} ms; "
-            f"{self.kb_a_stream:.0f} KB a stream; daemon {self.daemon_cpu:.0%} of a core "
-            f"({1e6 * self.daemon_cpu * CHUNK_SECONDS / self.streams:.1f} µs a chunk), "
+            f"{self.kb_a_stream:.0f} KB a stream; daemon {self.daemon_cpu:.0%} of a core, "
             f"load generator {self.generator_cpu:.0%}"
         )
 
@@ -75,7 +84,9 @@ def make_recordings(folder: Path | None, seconds: float, flags: list[str]) -> li
             samples = np.resize(np.roll(audio, len(audio) * number // RECORDINGS), chunks * CHUNK)
             soundfile.write(Path(scratch) / f"{number}.wav", samples, RATE)
             recordings[str(number)] = Recording(np.split(samples, chunks), [])
-        labels = subprocess.check_output([*VAD, "label", scratch, "--format", "jsonl", *flags])
+        labels = subprocess.check_output(
+            [*VAD, "label", scratch, "--format", "jsonl", *flags], stderr=subprocess.DEVNULL
+        )
     for label in map(json.loads, labels.splitlines()):
         recordings[Path(label["file"]).stem].segments.append((label["start"], label["end"]))
     return list(recordings.values())
@@ -83,7 +94,7 @@ def make_recordings(folder: Path | None, seconds: float, flags: list[str]) -> li
 
 def run(recordings: list[Recording], count: int, options: argparse.Namespace) -> Result:
     with ExitStack() as stack:
-        flags = ["--ingest", ANY_PORT, "--max-streams", count, *options.flags]
+        flags = ["--ingest", ANY_PORT, "--max-streams", count + 1, *options.flags]
         daemon = stack.enter_context(Daemon(*flags, preexec_fn=lambda: _pin(options.cores[:1])))
         process = psutil.Process(daemon.process.pid)
         tap = stack.enter_context(Tap(daemon.publish))
@@ -92,13 +103,23 @@ def run(recordings: list[Recording], count: int, options: argparse.Namespace) ->
         streams = [senders[n % len(senders)].open(str(n), RATE) for n in range(count)]
         tap.until(stream="0")
 
+        if options.flood:
+            flood = stack.enter_context(
+                subprocess.Popen([sys.executable, "-c", FLOOD, daemon.ingest])
+            )
+            stack.callback(flood.kill)
+            tap.until(stream="flood")
+
         cpu, own_cpu = sum(process.cpu_times()[:2]), time.process_time()
         began = time.monotonic()
         spacing = 0.0 if options.together else CHUNK_SECONDS / count
-        received = _play(recordings, streams, tap.socket, began, spacing)
+        received: list[tuple[float, bytes]] = []
+        kept_up = _play(recordings, streams, tap.socket, began, spacing, received)
         elapsed = time.monotonic() - began
         cpu, own_cpu = sum(process.cpu_times()[:2]) - cpu, time.process_time() - own_cpu
         memory = process.memory_info().rss - memory
+        if options.flood:
+            flood.kill()
 
         for sender in senders:
             sender.close()  # raises unless the daemon had every sample
@@ -109,7 +130,7 @@ def run(recordings: list[Recording], count: int, options: argparse.Namespace) ->
     events: list[list[dict]] = [[] for _ in streams]
     for arrived, body in received:
         message = json.loads(body)
-        if message["type"] != "state":
+        if message["type"] != "state" and message["stream"] != "flood":
             number = int(message["stream"])
             events[number].append(message)
             if message.get("reason") != "end_of_input":
@@ -117,7 +138,9 @@ def run(recordings: list[Recording], count: int, options: argparse.Namespace) ->
                 latencies.append(arrived - (began + chunk * CHUNK_SECONDS + number * spacing))
     wrong = sum(not _agree(found, recordings[n % RECORDINGS]) for n, found in enumerate(events))
     kb = memory / 1000 / count
-    return Result(count, wrong, 1000 * np.array(latencies), kb, cpu / elapsed, own_cpu / elapsed)
+    return Result(
+        count, wrong, 1000 * np.array(latencies), kb, cpu / elapsed, own_cpu / elapsed, kept_up
+    )
 
 
 def _play(
@@ -126,15 +149,15 @@ def _play(
     socket: zmq.Socket,
     began: float,
     spacing: float,
-) -> list[tuple[float, bytes]]:
-    """Send each chunk when it is due. Return the messages that came meanwhile, with their times."""
-    received: list[tuple[float, bytes]] = []
+    received: list[tuple[float, bytes]],
+) -> bool:
+    """Send each chunk when it is due, and note when each message comes. Tell whether it kept up."""
     next_look = began
     for chunk in range(len(recordings[0].chunks)):
         samples = [recording.chunks[chunk] for recording in recordings]
         first_due = began + chunk * CHUNK_SECONDS
         if time.monotonic() - first_due > GIVE_UP_SECONDS:
-            break
+            return False
         for number, stream in enumerate(streams):
             while (now := time.monotonic()) < first_due + number * spacing or now > next_look:
                 if now < first_due + number * spacing:
@@ -144,7 +167,7 @@ def _play(
             stream.send(samples[number % RECORDINGS])
     while socket.poll(1) or time.monotonic() < next_look + 0.2:
         _receive(socket, received)
-    return received
+    return True
 
 
 def _receive(socket: zmq.Socket, received: list[tuple[float, bytes]]) -> None:
@@ -182,6 +205,7 @@ def main() -> None:
     parser.add_argument("--connections", type=int, default=1)
     parser.add_argument("--feature")
     parser.add_argument("--together", action="store_true", help="make all chunks due at once")
+    parser.add_argument("--flood", action="store_true", help="add a sender at full speed")
     parser.add_argument("--most", action="store_true", help="find the most streams that it holds")
     options = parser.parse_args()
     options.flags = ["--feature", options.feature] if options.feature else []

@@ -11,7 +11,7 @@ import pytest
 import zmq
 
 import vad
-from scripts.benchmarks.daemon_rig import talking
+from scripts.benchmarks.daemon_rig import ANY_PORT, talking
 from tests.service.support import as_events, demo_pcm, library_events
 from tests.support import DEMO, error_line, run_vad
 from vad.service.control import Request, ask
@@ -95,6 +95,29 @@ def test_a_sender_that_is_too_fast_is_slowed_and_loses_nothing(hub, tap):
     assert as_events(listener.events()) == library_events(samples)
 
 
+def test_a_sender_that_is_ahead_of_real_time_gives_way_after_each_burst(cleanup):
+    router = cleanup.enter_context(zmq.Context.instance().socket(zmq.ROUTER))
+    router.bind(ANY_PORT)
+    router.rcvtimeo, kinds = 30_000, []
+
+    def answer():
+        while "end" not in kinds:
+            peer, message = router.recv_multipart()
+            kinds.append(json.loads(message.partition(b"\n")[0])["type"])
+            kind = {"audio": "opened", "sync": "synced", "end": "ended"}[kinds[-1]]
+            if kind != "opened" or len(kinds) == 1:
+                reply = {"v": 1, "type": kind, "stream": "a", "samples": 8 * 16000}
+                router.send_multipart([peer, json.dumps(reply).encode()])
+
+    (daemon := threading.Thread(target=answer)).start()
+    with vad.Sender(router.last_endpoint.decode()) as sender:
+        stream = sender.open("a", 16000)
+        for _ in range(4):
+            stream.send(np.zeros(2 * 16000, np.int16))
+    daemon.join()
+    assert kinds == ["audio", *["audio", "audio", "sync"] * 2, "end"]
+
+
 def test_a_sender_that_is_killed_ends_its_speech_and_frees_its_name(hub, tap, spawn, monologue):
     daemon = hub()
     listener = tap(daemon.publish)
@@ -146,6 +169,8 @@ def test_the_protocol_by_hand(hub, cleanup):
     dealer.audio(bytes(3200))
     assert dealer.reply().keys() == {"v", "type", "stream", "run"}
     dealer.audio(bytes(3200), channels=2, encoding="f32le")
+    dealer.send(type="sync", stream="a")
+    assert dealer.reply() == {"v": 1, "type": "synced", "stream": "a"}
     dealer.send(type="end", stream="a")
     assert dealer.reply() == {"v": 1, "type": "ended", "stream": "a", "samples": 2000}
 

@@ -25,6 +25,7 @@ from vad.service.ingest_wire import (
     Audio,
     End,
     Reply,
+    Sync,
 )
 from vad.service.sockets import Binder, address_of
 from vad.service.stream import TICKS_A_SECOND, Stream
@@ -66,6 +67,7 @@ class Ingest:
         self.address = address_of(self.socket)
         self._streams = streams
         self._max_streams = max_streams
+        self._syncing: dict[bytes, str] = {}  # from a sender to the stream that it named
         self._by_name: dict[str, _Remote] = {}
         self._by_header: dict[tuple[bytes, bytes], _Remote] = {}  # saves parsing each one
 
@@ -76,6 +78,7 @@ class Ingest:
             try:
                 sender = recv(no_block)
             except zmq.Again:
+                self._answer_syncs()
                 return
             frame = recv(copy=False)  # a Frame's `more` is quicker to ask than the socket's
             message = frame.bytes
@@ -93,6 +96,7 @@ class Ingest:
 
     def tick(self) -> None:
         """Close the streams whose senders have gone, or have long sent nothing."""
+        self._answer_syncs()  # so that they make headway even on a daemon that is never idle
         idle = [r for r in self._by_name.values() if r.stream.idle_ticks >= PROBE_TICKS]
         for remote in idle:
             if remote.stream.idle_ticks >= EXPIRY_SECONDS * TICKS_A_SECOND:
@@ -113,6 +117,9 @@ class Ingest:
     def _obey(self, sender: bytes, header: bytes, pcm: bytes) -> None:
         request = _parse(header)
         wire.require_name(request.stream)
+        if isinstance(request, Sync):
+            self._syncing[sender] = request.stream
+            return
         remote = self._by_name.get(request.stream)
         if remote and remote.sender != sender:
             if not self._close_if_gone(remote):
@@ -156,6 +163,11 @@ class Ingest:
             self._close(remote, "input_lost")
         return gone
 
+    def _answer_syncs(self) -> None:
+        while self._syncing:
+            sender, name = self._syncing.popitem()
+            self._reply(sender, "synced", name)
+
     def _reject_oversized(self, message: bytes) -> None:
         if not self.socket.rcvmore:
             raise VadError(f"a message of {len(message)} bytes is over {LONGEST_MESSAGE} bytes")
@@ -183,12 +195,12 @@ class Ingest:
         return True
 
 
-def _parse(header: bytes) -> Audio | End:
+def _parse(header: bytes) -> Audio | End | Sync:
     if len(header) > LONGEST_HEADER:
         raise VadError(
             f"a message must start with a line of JSON of at most {LONGEST_HEADER} bytes"
         )
-    return wire.decode(header, Audio | End)
+    return wire.decode(header, Audio | End | Sync)
 
 
 def _allow_a_descriptor_for_each_sender() -> None:

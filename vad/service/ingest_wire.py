@@ -29,9 +29,13 @@ class End(Request, tag="end"):
     reason: Literal["end_of_input", "input_lost", "shutdown"] = "end_of_input"
 
 
+class Sync(Request, tag="sync"):
+    """Asks for a reply once the daemon has nothing else to do."""
+
+
 class Reply(msgspec.Struct, omit_defaults=True):
     v: int
-    type: str  # opened, ended, expired, waiting or refused
+    type: str  # opened, ended, synced, expired, waiting or refused
     stream: str | None = None
     run: str | None = None
     samples: int | None = None

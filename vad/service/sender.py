@@ -13,15 +13,17 @@ from vad.audio.pcm import ENCODINGS
 from vad.core.errors import AudioError, VadError
 from vad.core.text import printable
 from vad.service import wire
-from vad.service.ingest_wire import QUEUED_MESSAGES, SOCKET_BUFFER, Audio, End, Reply
+from vad.service.ingest_wire import QUEUED_MESSAGES, SOCKET_BUFFER, Audio, End, Reply, Sync
 from vad.service.sockets import KeyFolder, connect
 
 log = logging.getLogger(__name__)
 
 EndReason = Literal["end_of_input", "input_lost", "shutdown"]
 
-# The daemon serves connections in turn, a message each, so large ones would crowd out the rest.
-PIECE_BYTES = 2**14
+PIECE_BYTES = 2**16
+# A stream that runs ahead of real time gives way to live ones, after each burst of so much audio.
+BURST_SECONDS = 4.0
+SYNC_SECONDS = 1.0  # a longer wait means that the daemon restarted, and will not answer
 PARTING_SECONDS = 0.5
 REPLY_SECONDS = 0.05  # how often to look for a refusal while sending
 _ENCODING_OF = {np.dtype(encoding.dtype): name for name, encoding in ENCODINGS.items()}
@@ -102,11 +104,16 @@ class Sender:
             self._read_replies()
 
     def _wait(self, done: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + self._timeout
+        if not self._wait_at_most(self._timeout, done):
+            raise self._no_answer()
+
+    def _wait_at_most(self, seconds: float, done: Callable[[], bool]) -> bool:
+        deadline = time.monotonic() + seconds
         while not done():
             if not self._socket.poll(max(0, round(1000 * (deadline - time.monotonic())))):
-                raise self._no_answer()
+                return False
             self._read_replies()
+        return True
 
     def _read_replies(self) -> None:
         while self._socket.poll(0):
@@ -129,7 +136,8 @@ class RemoteStream:
         self.sample_rate = sample_rate
         self._sender = sender
         self._headers: dict[tuple[np.dtype, tuple[int, ...]], bytes] = {}
-        self._opened = self._ended = False
+        self._opened = self._ended = self._synced = False
+        self._burst, self._burst_began = 0, time.monotonic()
         self._refusal: str | None = None
         self._unconfirmed = 0  # samples sent that the daemon has not yet accounted for
 
@@ -142,8 +150,12 @@ class RemoteStream:
         header = self._header(samples)
         step = max(1, PIECE_BYTES * len(samples) // (samples.nbytes or 1))
         for start in range(0, len(samples) or 1, step):
-            self._sender._send(header + samples[start : start + step].tobytes())
-        self._unconfirmed += len(samples)
+            piece = samples[start : start + step]
+            self._sender._send(header + piece.tobytes())
+            self._unconfirmed += len(piece)
+            self._burst += len(piece)
+            if self._burst >= BURST_SECONDS * self.sample_rate:
+                self._end_burst()
 
     def end(self, reason: EndReason = "end_of_input") -> None:
         """End the stream. Raises `VadError` unless the daemon has had every sample."""
@@ -163,6 +175,13 @@ class RemoteStream:
                 f"of {self.name!r} did not reach it"
             )
 
+    def _end_burst(self) -> None:
+        if time.monotonic() - self._burst_began < BURST_SECONDS / 2:
+            self._synced = False
+            self._sender._send(wire.encode(Sync(self.name)))
+            self._sender._wait_at_most(SYNC_SECONDS, lambda: self._synced)
+        self._burst, self._burst_began = 0, time.monotonic()
+
     def _header(self, samples: np.ndarray) -> bytes:
         layout = samples.dtype, samples.shape[1:]
         if layout not in self._headers:
@@ -179,6 +198,8 @@ class RemoteStream:
     def _note(self, reply: Reply) -> None:
         if reply.type == "refused":
             self._refusal = printable(reply.reason or "")
+        elif reply.type == "synced":
+            self._synced = True
         elif reply.type == "opened":
             if self._opened:
                 log.warning("stream %r: the daemon lost it, and began a new run", self.name)
