@@ -62,7 +62,7 @@ class Result(NamedTuple):
 
     def __str__(self) -> str:
         if not self.kept_up:
-            return f"{self.streams} streams: fell {GIVE_UP_SECONDS} s behind, {self.daemon_cpu:.0%} of a core"
+            return f"{self.streams} streams: fell behind; daemon {self.daemon_cpu:.0%} of a core"
         median, p99, worst = np.percentile(self.latencies_ms, [50, 99, 100])
         return (
             f"{self.streams} streams, {len(self.latencies_ms)} events, "
