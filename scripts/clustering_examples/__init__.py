@@ -1,0 +1,1 @@
+"""Worked examples of the clustering package. Each prints its findings and returns a figure."""
