@@ -1,18 +1,20 @@
 """What KMeans and MiniBatchKMeans share: choosing a start, and using the fitted centres."""
 
 import math
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from clustering.errors import ClusteringWarning
 from clustering.estimator import Estimator
 from clustering.kernels import means
 from clustering.kernels.nearest import label_rows
 from clustering.kernels.seeding import spread_out
 from clustering.kernels.tiles import TILE, tiled, width_of
-from clustering.threads import sharing_rows
-from clustering.validation import as_shaped, require_choice
+from clustering.threads import slices, team_for
+from clustering.validation import as_rows, as_shaped, require_choice
 
 INITS = ("k-means++", "random")
 SLAB = 64 * TILE  # rows tiled at a time for a single pass; the copy stays in the cache
@@ -59,7 +61,7 @@ def starts(
 ) -> Iterator[np.ndarray]:
     """Yield `repeats` sets of starting centres, or the one set that `init` holds."""
     if not isinstance(init, str):
-        yield as_shaped(init, "init", (count, rows.shape[1])).astype(rows.dtype)
+        yield as_rows(as_shaped(init, "init", (count, rows.shape[1])).astype(rows.dtype), "init")
         return
     require_choice("init", init, INITS)
     for _ in range(repeats):
@@ -73,14 +75,9 @@ def starts(
 
 def nearest(rows: np.ndarray, centers: np.ndarray) -> np.ndarray:
     labels = np.empty(len(rows), np.int32)
-
-    def label_part(part: slice) -> None:
-        for start in range(part.start, part.stop, SLAB):
-            slab = slice(start, min(start + SLAB, part.stop))
-            label_rows(tiled(rows[slab]), centers, labels[slab])
-
-    with sharing_rows(len(rows), work_per_row(centers)) as share:
-        share(label_part)
+    parts = slices(len(rows), -(-len(rows) // SLAB), TILE)
+    with team_for(len(rows) * work_per_row(centers)) as team:
+        team.map(lambda part: label_rows(tiled(rows[part]), centers, labels[part]), parts)
     return labels
 
 
@@ -114,6 +111,12 @@ def reseed(rows: np.ndarray, centers: np.ndarray, labels: np.ndarray, empty: np.
         np.minimum(distances, _squared_lengths(rows - rows[farthest]), out=distances)
         moved = True
     return moved
+
+
+def warn_if_short(found: int, wanted: int) -> None:
+    if found < wanted:
+        message = f"found only {found} of {wanted} clusters: too few rows differ"
+        warnings.warn(message, ClusteringWarning, stacklevel=4)  # at the caller of fit
 
 
 def _squared_lengths(vectors: np.ndarray) -> np.ndarray:

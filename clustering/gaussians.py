@@ -1,13 +1,12 @@
 """The parameters of a Gaussian mixture, and the two steps of EM. All of it is in float64."""
 
-from collections.abc import Iterator
-
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from clustering.kernels import gaussian as kernels
 
 BLOCK_VALUES = 2**15  # a block of rows and its densities stay in the second-level cache
-LEAST_BLOCK_ROWS = 256
+BLOCK_ROWS = 256  # or a multiple
 LEAST_LOG_SHARE = -300  # smaller shares are 0 in any sum, and as subnormal numbers they are slow
 LEAST_COUNT = 1e-15  # rows; a component that has lost them all stays where it is
 # Added to a variance as a share of itself, so that rounding cannot make collinear columns singular.
@@ -22,7 +21,7 @@ class Gaussians:
         self.is_full = covariances.ndim == 3
         if self.is_full:
             self._factors = np.linalg.cholesky(covariances)
-            self._whiteners = np.linalg.inv(self._factors)
+            self._whiteners = np.array([dtrtri(factor, lower=1)[0] for factor in self._factors])
             variances = self._factors.diagonal(axis1=1, axis2=2) ** 2
         else:
             variances = covariances
@@ -38,6 +37,15 @@ class Gaussians:
         totals = shares.sum(axis=0)
         shares *= 1 / totals
         return highest + np.log(totals), shares
+
+    def weigh(self, blocks: list[np.ndarray]) -> tuple[float, "Moments"]:
+        """Return the blocks' log-likelihood, and the sums that the next parameters come from."""
+        moments, log_likelihood = Moments(self.means, self.is_full), 0.0
+        for block in blocks:
+            scores, shares = self.expect(block)
+            moments.add(block, shares)
+            log_likelihood += float(scores.sum())
+        return log_likelihood, moments
 
     def log_densities(self, block: np.ndarray) -> np.ndarray:
         """Return the log of each component's weighted density, as (k, rows)."""
@@ -74,12 +82,19 @@ class Moments:
         add = kernels.add_full_moments if self._is_full else kernels.add_diagonal_moments
         add(block, shares, self._means, self._sums, self._squares)
 
+    def merge(self, other: "Moments") -> "Moments":
+        self._counts += other._counts
+        self._sums += other._sums
+        self._squares += other._squares
+        return self
+
     def maximise(self, floor: np.ndarray) -> Gaussians:
         """Return the likeliest mixture, with `floor` added to each column's variances."""
         counts = np.maximum(self._counts, LEAST_COUNT)
         shifts = self._sums / counts[:, None]
         if self._is_full:
-            squares = (self._squares + self._squares.transpose(0, 2, 1)) / counts[:, None, None] / 2
+            squares = self._squares / counts[:, None, None]
+            squares += np.tril(squares, -1).transpose(0, 2, 1)
             covariances = squares - shifts[:, :, None] * shifts[:, None, :]
             variances = np.einsum("kii->ki", covariances)  # a view that can be written to
             variances += floor + RELATIVE_FLOOR * np.einsum("kii->ki", squares)
@@ -89,8 +104,10 @@ class Moments:
         return Gaussians(counts / counts.sum(), self._means + shifts, covariances)
 
 
-def blocks_of(rows: np.ndarray, components: int) -> Iterator[np.ndarray]:
-    """Yield the rows a few at a time, as (columns, rows)."""
-    size = max(LEAST_BLOCK_ROWS, BLOCK_VALUES // (rows.shape[1] + components))
-    for start in range(0, len(rows), size):
-        yield np.array(rows[start : start + size].T, np.float64, order="C")
+def block_slices(rows: np.ndarray, components: int) -> list[slice]:
+    size = BLOCK_ROWS * max(BLOCK_VALUES // (BLOCK_ROWS * (rows.shape[1] + components)), 1)
+    return [slice(start, start + size) for start in range(0, len(rows), size)]
+
+
+def as_block(rows: np.ndarray) -> np.ndarray:
+    return np.array(rows.T, np.float64, order="C")

@@ -1,6 +1,5 @@
 """k-means by Lloyd's algorithm."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
@@ -8,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clustering.centers import CenterEstimator, inertia, reseed, starts, work_per_row
-from clustering.errors import ClusteringWarning
+from clustering.centers import CenterEstimator, inertia, reseed, starts, warn_if_short, work_per_row
 from clustering.kernels.means import UNLABELLED, mean_variance, move_centers, move_rows
 from clustering.kernels.nearest import label_rows
-from clustering.kernels.tiles import tiled, width_of
-from clustering.threads import sharing_rows
+from clustering.kernels.tiles import TILE, tiled, width_of
+from clustering.threads import slices, team_for
 from clustering.validation import (
     Seed,
     generator,
@@ -76,17 +74,16 @@ class KMeans(CenterEstimator):
         least_shift = self.tol and self.tol * mean_variance(rows)
         tiles = tiled(rows)
         tries = enumerate(starts(rows, tiles, self.n_clusters, self.init, self.n_init, rng))
-        with sharing_rows(len(rows), work_per_row(rows[: self.n_clusters])) as share:
+        with team_for(len(rows) * work_per_row(rows[: self.n_clusters])) as team:
+            parts = slices(len(rows), team.size, TILE)
 
             def relabel(centers: np.ndarray, labels: np.ndarray) -> None:
-                share(lambda part: label_rows(tiles[part], centers, labels[part]))
+                team.map(lambda part: label_rows(tiles[part], centers, labels[part]), parts)
 
             runs = (self._run(rows, start, least_shift, relabel, index) for index, start in tries)
             best = min(runs, key=lambda run: run.inertia)
         self.inertia_, self.cluster_centers_, self.labels_, self.n_iter_, found = best
-        if found < self.n_clusters:
-            message = f"found only {found} of {self.n_clusters} clusters: too few rows differ"
-            warnings.warn(message, ClusteringWarning, stacklevel=3)
+        warn_if_short(found, self.n_clusters)
 
     def _run(
         self,

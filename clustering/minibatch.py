@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clustering.centers import CenterEstimator, inertia, nearest, reseed, starts
+from clustering.centers import CenterEstimator, inertia, nearest, reseed, starts, warn_if_short
 from clustering.errors import ClusteringError
 from clustering.kernels.means import UNLABELLED, move_centers, move_rows
 from clustering.kernels.tiles import tiled, width_of
@@ -81,10 +81,13 @@ class MiniBatchKMeans(CenterEstimator):
                 break
         self._label(rows)
         # Batches may never have drawn the only rows that could fill a cluster.
-        empty = np.flatnonzero(np.bincount(self.labels_, minlength=self.n_clusters) == 0)
-        if reseed(rows, self.cluster_centers_, self.labels_, empty):
+        for _ in range(self.n_clusters):
+            empty = np.flatnonzero(np.bincount(self.labels_, minlength=self.n_clusters) == 0)
+            if not reseed(rows, self.cluster_centers_, self.labels_, empty):
+                break
             self._counts[empty], self._sums[empty] = 0, 0
             self._label(rows)
+        warn_if_short(self.n_clusters - len(empty), self.n_clusters)
 
     def _start(self, rows: np.ndarray, rng: np.random.Generator) -> None:
         require_counts(n_clusters=self.n_clusters, n_init=self.n_init, batch_size=self.batch_size)

@@ -2,8 +2,9 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from functools import reduce
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,8 +12,9 @@ from numpy.typing import ArrayLike
 
 from clustering.errors import ClusteringError, ClusteringWarning
 from clustering.estimator import Estimator
-from clustering.gaussians import Gaussians, Moments, blocks_of
+from clustering.gaussians import Gaussians, Moments, as_block, block_slices
 from clustering.kmeans import KMeans
+from clustering.threads import Team, slices, team_for
 from clustering.validation import (
     Seed,
     as_floats,
@@ -30,7 +32,8 @@ COVARIANCE_TYPES = ("full", "diag")
 USUAL_FLOOR = 1e-6  # scikit-learn's reg_covar
 FLOOR_SHARE = 1e-4  # of a column's variance; less than the usual floor only for small units
 LEAST_FLOOR = 1e-30  # keeps a collapsed component's density finite when reg_covar is 0
-MOST_COVARIANCE_VALUES = 10**8  # 0.8 GB, of which a fit holds about eight copies
+MOST_COVARIANCE_VALUES = 3 * 10**7  # a fit holds about twenty copies: 5 GB
+GROUPS = 8  # of blocks, each summed by one thread; fixed, so that threads do not change the sums
 
 
 class _Run(NamedTuple):
@@ -92,13 +95,14 @@ class GaussianMixture(Estimator):
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Return the probability that each row came from each component."""
         rows = self._new_rows(X)
-        parts = [shares.T.astype(rows.dtype, order="C") for _, shares in self._expectations(rows)]
-        return np.concatenate(parts)
+        expect = self._gaussians.expect
+        return self._by_block(rows, lambda block: expect(block)[1].T.astype(rows.dtype, order="C"))
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
         """Return the log of the mixture's density at each row."""
         rows = self._new_rows(X)
-        return np.concatenate([scores for scores, _ in self._expectations(rows)], dtype=rows.dtype)
+        expect = self._gaussians.expect
+        return self._by_block(rows, lambda block: expect(block)[0].astype(rows.dtype))
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         """Return the mean log-likelihood."""
@@ -130,11 +134,13 @@ class GaussianMixture(Estimator):
                 f"{MOST_COVARIANCE_VALUES:,} values; use covariance_type='diag'"
             )
         rng = generator(self.random_state)
-        blocks = list(blocks_of(rows, self.n_components))
+        blocks = [as_block(rows[part]) for part in block_slices(rows, self.n_components)]
         floor = self._floor(blocks)
         tries = range(self.n_init if self.means_init is None else 1)
-        runs = (self._run(blocks, self._start(rows, blocks, floor, rng), floor) for _ in tries)
-        best = max(runs, key=lambda run: run.log_likelihood)
+        with team_for(self._work(rows)) as team:
+            starts = (self._start(rows, blocks, floor, rng) for _ in tries)
+            runs = (self._run(blocks, start, floor, team) for start in starts)
+            best = max(runs, key=lambda run: run.log_likelihood)
         self.lower_bound_, gaussians, self.n_iter_, self.converged_ = best
         self._adopt(gaussians, rows.dtype)
         self.labels_ = self._labels(rows)
@@ -182,16 +188,16 @@ class GaussianMixture(Estimator):
             found.covariances if covariances is None else covariances,
         )
 
-    def _run(self, blocks: list[np.ndarray], gaussians: Gaussians, floor: np.ndarray) -> _Run:
+    def _run(
+        self, blocks: list[np.ndarray], gaussians: Gaussians, floor: np.ndarray, team: Team
+    ) -> _Run:
         row_count = sum(block.shape[1] for block in blocks)
+        groups = [blocks[part] for part in slices(len(blocks), GROUPS)]
         previous = -math.inf
         for iteration in range(1, self.max_iter + 1):
-            moments, log_likelihood = Moments(gaussians.means, gaussians.is_full), 0.0
-            for block in blocks:
-                scores, shares = gaussians.expect(block)
-                moments.add(block, shares)
-                log_likelihood += float(scores.sum()) / row_count
-            gaussians = moments.maximise(floor)
+            scores, moments = zip(*team.map(gaussians.weigh, groups), strict=True)
+            log_likelihood = sum(scores) / row_count
+            gaussians = reduce(Moments.merge, moments).maximise(floor)
             if abs(log_likelihood - previous) < self.tol:
                 return _Run(log_likelihood, gaussians, iteration, converged=True)
             previous = log_likelihood
@@ -203,12 +209,16 @@ class GaussianMixture(Estimator):
         self.means_ = gaussians.means.astype(dtype)
         self.covariances_ = gaussians.covariances.astype(dtype)
 
-    def _expectations(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        return map(self._gaussians.expect, blocks_of(rows, self.n_components))
+    def _by_block(self, rows: np.ndarray, job: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        parts = block_slices(rows, len(self.means_))
+        with team_for(self._work(rows)) as team:
+            return np.concatenate(team.map(lambda part: job(as_block(rows[part])), parts))
 
     def _labels(self, rows: np.ndarray) -> np.ndarray:
-        densities = map(self._gaussians.log_densities, blocks_of(rows, self.n_components))
-        return np.concatenate([block.argmax(axis=0) for block in densities])
+        return self._by_block(rows, lambda block: self._gaussians.log_densities(block).argmax(0))
+
+    def _work(self, rows: np.ndarray) -> int:
+        return len(rows) * math.prod(self._covariance_shape(rows.shape[1]))
 
     def _covariance_shape(self, columns: int) -> tuple[int, ...]:
         return (self.n_components, columns) + (columns,) * (self.covariance_type == "full")

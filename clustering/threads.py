@@ -1,16 +1,16 @@
-"""Sharing rows among threads. No result depends on how many there are."""
+"""Sharing work among threads. No result depends on how many there are."""
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from itertools import chain
+from typing import Any, TypeVar
 
-from clustering.kernels.tiles import TILE
-
-Share = Callable[[Callable[[slice], Any]], None]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 LEAST_WORK = 1_200_000  # multiply-adds a thread; for fewer, waking it costs what it saves
 
@@ -23,30 +23,39 @@ def thread_count() -> int:
     return min((pool["num_threads"] for pool in _blas().info()), default=os.cpu_count() or 1)
 
 
+class Team:
+    """The calling thread, and a pool of `size - 1` more."""
+
+    def __init__(self, size: int = 1, pool: ThreadPoolExecutor | None = None) -> None:
+        self.size, self._pool = size, pool
+
+    def map(self, job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if self._pool is None:
+            return list(map(job, items))
+        own, *others = (items[part] for part in slices(len(items), self.size))
+        later = self._pool.map(lambda share: list(map(job, share)), others)
+        return [*map(job, own), *chain.from_iterable(later)]
+
+
 @contextmanager
-def sharing_rows(row_count: int, work_per_row: int) -> Iterator[Share]:
-    """Give a function that calls a job on slices which cover the rows, and start on tiles."""
-    padded = -(-row_count // TILE) * TILE
-    wanted = row_count * work_per_row // LEAST_WORK
+def team_for(work: int) -> Iterator[Team]:
+    """Give as many threads as so many multiply-adds at a time are worth."""
+    wanted = work // LEAST_WORK
     if wanted < 2 or not _cores.acquire(blocking=False):
-        yield lambda job: job(slice(0, padded))
+        yield Team()
         return
     try:
-        count = min(wanted, thread_count())
-        size = -(-row_count // (count * TILE)) * TILE
-        own_part, *parts = (
-            slice(start, min(start + size, padded)) for start in range(0, row_count, size)
-        )
-        with _blas().limit(limits=1), ThreadPoolExecutor(count) as pool:
-
-            def share(job: Callable[[slice], Any]) -> None:
-                others = pool.map(job, parts)
-                job(own_part)
-                list(others)
-
-            yield share
+        size = min(wanted, thread_count())
+        with _blas().limit(limits=1), ThreadPoolExecutor(size) as pool:
+            yield Team(size, pool)
     finally:
         _cores.release()
+
+
+def slices(length: int, count: int, multiple: int = 1) -> list[slice]:
+    """Cut a length into at most `count` equal parts. The last may reach past the end."""
+    size = -(-length // (count * multiple)) * multiple
+    return [slice(start, start + size) for start in range(0, length, size)]
 
 
 @cache

@@ -63,7 +63,8 @@ def table(
         if not clusters and height is None:
             clusters = clustering.elbow(data.rows, random_state=seed).k
             data.notes.append(f"the elbow suggests k = {clusters}; -k sets another")
-        model = _model(method, clusters, height, neighbors or min(NEIGHBORS, len(data.rows)), seed)
+        neighbors = neighbors or min(NEIGHBORS, max(len(data.rows) // (clusters or 1), 2))
+        model = _model(method, clusters, height, neighbors, seed)
         _, first_rows, found = np.unique(
             model.fit_predict(data.rows), return_index=True, return_inverse=True
         )

@@ -3,6 +3,11 @@
 import numpy as np
 
 from clustering.kernels.jit import inlined, kernel
+from clustering.kernels.memory import aligned_empty
+
+# Triangular and symmetric products go a band of columns at a time, and skip most of the other half.
+BANDS = 4
+LEAST_BAND = 16
 
 
 @kernel
@@ -34,13 +39,16 @@ def add_diagonal_moments(
 def full_distances(block: np.ndarray, means: np.ndarray, whiteners: np.ndarray) -> np.ndarray:
     """Return the squared Mahalanobis distances, given the inverses of the Cholesky factors."""
     distances = np.zeros((len(means), block.shape[1]))
-    offsets, whitened = np.empty_like(block), np.empty_like(block)
+    offsets, whitened, band = _like(block), _like(block), _band(block)
     for component in range(len(means)):
         for column in range(len(block)):
             mean = means[component, column]
             for row in range(block.shape[1]):
                 offsets[column, row] = block[column, row] - mean
-        np.dot(whiteners[component], offsets, whitened)
+        for start in range(0, len(block), band):
+            stop = start + band
+            factor = whiteners[component, start:stop, :stop].copy()
+            np.dot(factor, offsets[:stop], whitened[start:stop])
         for column in range(len(block)):
             for row in range(block.shape[1]):
                 distances[component, row] += whitened[column, row] * whitened[column, row]
@@ -51,8 +59,8 @@ def full_distances(block: np.ndarray, means: np.ndarray, whiteners: np.ndarray) 
 def add_full_moments(
     block: np.ndarray, shares: np.ndarray, means: np.ndarray, sums: np.ndarray, squares: np.ndarray
 ) -> None:
-    """As `add_diagonal_moments`, with outer products for squares."""
-    offsets, weighted = np.empty_like(block), np.empty_like(block)
+    """As `add_diagonal_moments`, with the lower triangles of outer products for squares."""
+    offsets, weighted, band = _like(block), _like(block), _band(block)
     for component in range(len(means)):
         for column in range(len(block)):
             mean = means[component, column]
@@ -60,10 +68,21 @@ def add_full_moments(
                 offsets[column, row] = offset = block[column, row] - mean
                 weighted[column, row] = offset * shares[component, row]
             sums[component, column] += _moments(block, column, shares, component, mean)[0]
-        products = np.dot(weighted, offsets.T)
-        for column in range(len(block)):
-            for other in range(len(block)):
-                squares[component, column, other] += products[column, other]
+        for start in range(0, len(block), band):
+            products = np.dot(weighted[start : start + band], offsets[: start + band].T)
+            for column in range(start, start + len(products)):
+                for other in range(column + 1):
+                    squares[component, column, other] += products[column - start, other]
+
+
+@inlined
+def _like(block: np.ndarray) -> np.ndarray:
+    return aligned_empty(block.size, block.dtype).reshape(block.shape)
+
+
+@inlined
+def _band(block: np.ndarray) -> int:
+    return LEAST_BAND * -(-len(block) // (BANDS * LEAST_BAND))
 
 
 @inlined

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from clustering.kernels.jit import kernel
-from clustering.kernels.tiles import Width, row_distance
+from clustering.kernels.jit import inlined, kernel
+from clustering.kernels.memory import prefetch_rows
+from clustering.kernels.tiles import TILE, Width, row_distance
 
 UNLABELLED = -1
-RUN = 32  # labels compared at once; late in a fit, most such runs hold no change
+RUN = 32  # rows in one flat loop
 
 
 @kernel
@@ -25,18 +26,15 @@ def move_rows(
     """
     columns = len(width) or rows.shape[1]
     moved = 0
-    for start in range(0, len(rows), RUN):
-        run = range(np.uint64(start), np.uint64(min(start + RUN, len(rows))))  # never wraps round
-        changes = 0
-        for row in run:
-            changes += old_labels[row] != new_labels[row]
-        if not changes:
-            continue
+    changed = np.empty(TILE + 1, np.int64)
+    for start in range(0, len(rows), TILE):
+        # Listed first, without a branch, so that the scattered rows can be fetched all at once.
+        changes = _list_changes(old_labels, new_labels, start, changed)
+        for row in changed[: changes if changes < TILE else 0]:
+            prefetch_rows(rows, row, row + 1)
         moved += changes
-        for row in run:
+        for row in changed[:changes]:
             old, new = old_labels[row], new_labels[row]
-            if old == new:
-                continue
             old_labels[row] = new
             counts[new] += 1
             for column in range(columns):
@@ -46,6 +44,19 @@ def move_rows(
                 for column in range(columns):
                     sums[old, column] -= rows[row, column] - origin[column]
     return moved
+
+
+@inlined
+def _list_changes(old: np.ndarray, new: np.ndarray, start: int, changed: np.ndarray) -> int:
+    old, new = old[start : start + TILE], new[start : start + TILE]
+    differences = 0
+    for row in range(len(old)):  # this vectorises, and late in a fit it finds none in most tiles
+        differences |= old[row] ^ new[row]
+    count = 0
+    for row in range(len(old) if differences else 0):
+        changed[np.uint64(count)] = start + row
+        count += old[row] != new[row]
+    return count
 
 
 @kernel

@@ -1,19 +1,22 @@
 """Each row's nearest centre, which is where k-means spends its time."""
 
+import math
+
 import numpy as np
 
 from clustering.kernels.jit import inlined, kernel
+from clustering.kernels.memory import aligned_empty, prefetch_rows
 from clustering.kernels.tiles import (
     TILE,
     Width,
-    aligned_empty,
     as_point,
     row_distance,
     tile_distance,
     width_of,
 )
 
-ROUNDING_MARGIN = 16  # in units of rounding error; far more than a dot product loses
+MOST_ROW_MAJOR_CENTERS = 4  # OpenBLAS multiplies by more of them faster in column-major order
+ROUNDING_MARGIN = 8  # in units of rounding error; far more than a dot product loses
 
 
 def label_rows(tiles: np.ndarray, centers: np.ndarray, labels: np.ndarray) -> None:
@@ -21,9 +24,19 @@ def label_rows(tiles: np.ndarray, centers: np.ndarray, labels: np.ndarray) -> No
     if width := width_of(tiles):
         _label_by_differences(tiles, centers, labels, width)
     else:
-        origin = centers.mean(axis=0, keepdims=True)
-        margin = ROUNDING_MARGIN * float(np.finfo(tiles.dtype).eps)
-        _label_by_products(tiles, centers, labels, origin, centers - origin, margin)
+        # Seen from the centres' mean o, |x - c|²/2 is |c - o|²/2 + o·(c - o) - x·(c - o), and a
+        # term that is the same for every centre.
+        origin = centers.mean(axis=0, dtype=np.float64)
+        offsets = centers - origin
+        squares = np.einsum("ij,ij->i", offsets, offsets)
+        constants = (squares / 2 + offsets @ origin).astype(tiles.dtype)
+        reach = math.sqrt(squares.max())
+        doubt_rate = ROUNDING_MARGIN * float(np.finfo(tiles.dtype).eps) * reach
+        least_doubt = doubt_rate * (reach + math.sqrt(origin @ origin))
+        offsets = offsets.astype(
+            tiles.dtype, "C" if len(centers) <= MOST_ROW_MAJOR_CENTERS else "F"
+        )
+        _label_by_products(tiles, centers, labels, offsets, constants, least_doubt, doubt_rate)
 
 
 @kernel
@@ -31,11 +44,13 @@ def _label_by_differences(
     tiles: np.ndarray, centers: np.ndarray, labels: np.ndarray, width: Width
 ) -> None:
     least, nearest = aligned_empty(TILE, tiles.dtype), aligned_empty(TILE, np.int32)
+    ahead = -(-TILE // len(centers))  # rows of the next tile to fetch with each centre
     for start in range(0, len(labels), TILE):
         count = min(TILE, len(labels) - start)
         tile, tile_labels = tiles[start:].reshape(-1), labels[start:]
         least[:] = np.inf
         for first in range(0, len(centers), 2):  # two centres a pass share the loads and stores
+            prefetch_rows(tiles, start + TILE + first * ahead, start + TILE + (first + 2) * ahead)
             second = min(first + 1, len(centers) - 1)
             first_center = as_point(centers[first], width)
             second_center = as_point(centers[second], width)
@@ -55,51 +70,44 @@ def _label_by_products(
     rows: np.ndarray,
     centers: np.ndarray,
     labels: np.ndarray,
-    origin: np.ndarray,
-    moved_centers: np.ndarray,
-    margin: float,
+    offsets: np.ndarray,
+    constants: np.ndarray,
+    least_doubt: float,
+    doubt_rate: float,
 ) -> None:
-    """Rank centres by |c|²/2 - x·c, which BLAS does fast, and settle close calls exactly."""
-    half_squares = np.zeros(len(centers), rows.dtype)
-    largest_square = 0.0
-    for label in range(len(centers)):
-        square = row_distance(centers, label, origin, 0, ())
-        half_squares[label] = square / 2
-        largest_square = max(largest_square, square)
-    tile = np.empty((TILE, rows.shape[1]), rows.dtype)
-    row_squares = np.empty(TILE, rows.dtype)
-    least, runner_up = np.empty(TILE, rows.dtype), np.empty(TILE, rows.dtype)
+    """Rank the centres by a matrix product, which is fast, and settle close calls exactly."""
+    least, runner_up = aligned_empty(TILE, rows.dtype), aligned_empty(TILE, rows.dtype)
+    nearest = aligned_empty(TILE, np.int32)
     for start in range(0, len(rows), TILE):
-        count = min(TILE, len(rows) - start)
-        part, nearest = rows[start:], labels[start:]
-        for row in range(count):
-            row_squares[row] = _move_row(part, row, origin, tile)
-        products = np.dot(moved_centers, tile[:count].T)
+        part = rows[start : start + TILE]
+        count = len(part)
+        # No row is longer than its whole tile, which so bounds every product's rounding error.
+        doubt = least_doubt + doubt_rate * _length(part.reshape(-1))
+        products = np.dot(offsets, part.T)
         least[:] = runner_up[:] = np.inf
         for label in range(len(centers)):
-            half_square = half_squares[label]
+            constant = constants[label]
             for row in range(count):
-                score = half_square - products[label, row]
+                score = constant - products[label, row]
                 nearest[row] = label if score < least[row] else nearest[row]
                 runner_up[row] = min(runner_up[row], max(least[row], score))
                 least[row] = min(least[row], score)
+        tile_labels = labels[start:]
         for row in range(count):
-            doubtful = least[row] + margin * (row_squares[row] + largest_square)
-            if runner_up[row] > doubtful:
+            tile_labels[row] = nearest[row]
+            if runner_up[row] - least[row] > doubt:
                 continue
             exact_least = np.inf
             for label in range(len(centers)):
-                if half_squares[label] - products[label, row] <= doubtful:
+                if constants[label] - products[label, row] - least[row] <= doubt:
                     distance = row_distance(part, row, centers, label, ())
                     if distance < exact_least:
-                        exact_least, nearest[row] = distance, label
+                        exact_least, tile_labels[row] = distance, label
 
 
 @inlined
-def _move_row(rows: np.ndarray, row: int, origin: np.ndarray, moved: np.ndarray) -> float:
-    """Write a row as seen from `origin`, and return its squared length."""
-    square = rows.dtype.type(0)
-    for column in range(rows.shape[1]):
-        moved[row, column] = offset = rows[row, column] - origin[0, column]
-        square += offset * offset
-    return square
+def _length(values: np.ndarray) -> float:
+    square = values.dtype.type(0)
+    for index in range(len(values)):
+        square += values[index] * values[index]
+    return np.sqrt(square)

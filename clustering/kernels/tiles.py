@@ -1,15 +1,13 @@
 """The two layouts in which kernels measure distances: plain rows, and transposed tiles."""
 
-from typing import Any
-
 import numpy as np
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from clustering.kernels.jit import inlined, kernel
+from clustering.kernels.memory import aligned_empty
 
 TILE = 256  # rows at a time: few enough to stay in the fastest cache
 MOST_TILED_COLUMNS = 12  # BLAS is faster beyond this
-CACHE_LINE = 64  # bytes; a vector that straddles two takes twice as long to load
 
 # A tuple's length is part of its type, so a kernel that is given one item for each column is
 # compiled for that width: its loop over columns unrolls, and its loop over rows vectorises.
@@ -26,15 +24,12 @@ def tiled(rows: np.ndarray) -> np.ndarray:
 
     Either way the shape is (rows, columns), so the result can be sliced at any multiple of TILE.
     """
-    width = width_of(rows)
-    return _transpose_tiles(rows, width) if width else rows
-
-
-@inlined
-def aligned_empty(size: int, dtype: Any) -> np.ndarray:
-    spacious = np.empty(size + CACHE_LINE, dtype)
-    start = -np.int64(spacious.ctypes.data) % CACHE_LINE // spacious.itemsize
-    return spacious[start : start + size]
+    if not (width := width_of(rows)):
+        return rows
+    # Allocated here because NumPy asks for huge pages, which are much quicker to fill.
+    tiles = aligned_empty(-(-len(rows) // TILE) * TILE * len(width), rows.dtype)
+    _transpose_tiles(rows, tiles, width)
+    return tiles.reshape(-1, len(width))
 
 
 @inlined
@@ -64,12 +59,10 @@ def row_distance(rows: np.ndarray, row: int, points: np.ndarray, point: int, wid
 
 
 @kernel
-def _transpose_tiles(rows: np.ndarray, width: Width) -> np.ndarray:
-    columns, padded = len(width), -(-len(rows) // TILE) * TILE
-    tiles = aligned_empty(padded * columns, rows.dtype)
+def _transpose_tiles(rows: np.ndarray, tiles: np.ndarray, width: Width) -> None:
+    columns = len(width)
     for start in range(0, len(rows), TILE):
         values, tile = rows[start:].reshape(-1), tiles[start * columns :]
         for row in range(min(TILE, len(rows) - start)):
             for column in range(columns):
                 tile[column * TILE + row] = values[row * columns + column]
-    return tiles.reshape(padded, columns)

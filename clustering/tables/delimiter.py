@@ -25,7 +25,8 @@ def find_delimiter(lines: list[str]) -> str:
     rows = {delimiter: list(reader(sample, delimiter)) for delimiter in DELIMITERS + " "}
     best = max(DELIMITERS, key=lambda delimiter: _merit(rows[delimiter]))
     # Spaces also occur within cells, so they count only where nothing else explains the lines.
-    is_unexplained = _usual_width(rows[best]) == 1 or all(map(is_number, rows[" "][-1]))
+    is_all_numbers = len(last := rows[" "][-1]) > 1 and all(map(is_number, last))
+    is_unexplained = _usual_width(rows[best]) == 1 or is_all_numbers
     return " " if is_unexplained and _merit(rows[" "]) > _merit(rows[best]) else best
 
 

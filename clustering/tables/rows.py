@@ -6,7 +6,8 @@ from itertools import pairwise
 from clustering.errors import ClusteringError
 from clustering.tables.numbers import is_number, is_text
 
-SUMMARY = re.compile(r"((grand |sub-?)?totals?|sum|summe|gesamt|average|mean|median)\s*:?", re.I)
+TOTAL = re.compile(r"(grand |sub-?)?totals?\s*:?", re.I)
+SUMMARY = re.compile(r"(sum|summe|gesamt|average|mean|median)\s*:?", re.I)
 
 
 def first_row(
@@ -65,10 +66,15 @@ def is_note(cells: list[str]) -> bool:
     """Whether a row is a comment or a total, wherever it stands."""
     first = cells[0].strip() or next((cell.strip() for cell in cells if cell.strip()), "")
     is_comment = first.startswith("#") and (first[1:2] == " " or filled(cells) == 1)
-    return (is_comment and not any(map(is_number, cells[-1:]))) or bool(SUMMARY.fullmatch(first))
+    return (is_comment and not any(map(is_number, cells[-1:]))) or bool(TOTAL.fullmatch(first))
 
 
-def is_footer(cells: list[str], numeric: list[int]) -> bool:
+def is_footer(cells: list[str], numeric: list[int], rows: list[list[str]]) -> bool:
+    """Whether the last row is a note or a summary. A word that starts several rows is data."""
+    if is_note(cells):
+        return True
+    if SUMMARY.fullmatch(cells[0].strip()):
+        return sum(row[:1] == cells[:1] for row in rows) == 1
     is_lone_text = filled(cells) == 1 and is_text(cells[0])
     return is_lone_text and (len(cells) > 1 or numeric != [0] or " " in cells[0].strip())
 

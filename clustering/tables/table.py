@@ -110,7 +110,7 @@ def _find_data(table: Table, has_header: bool | None) -> None:
         header = rows[body[start]]
         start += 1 + (start + 1 < len(sample) and is_units(sample[start + 1]))
     body = body[start:]
-    while body and is_footer(rows[body[-1]], numeric):
+    while body and is_footer(rows[body[-1]], numeric, rows):
         body.pop()
     table.data = [index for index in body if rows[index] != header and not is_note(rows[index])]
     if not table.data:

@@ -1,0 +1,135 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clustering import ClusteringError
+from clustering.tables.columns import read_features
+from clustering.tables.numbers import number
+from clustering.tables.table import read_table
+
+CLEAN = "name,x,y\nZoë Café,1200.5,-2\nBob,3.25,4\nCy,5,6.5\n"
+VALUES = [[1200.5, -2], [3.25, 4], [5, 6.5]]
+SAME_TABLE = {
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.strip(),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", " | "),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "declared separator": "sep=;\n" + CLEAN.replace(",", ";"),
+    "aligned by spaces": "name     x    y\n Zoë 1200.5   -2\n Bob  3.25    4\n  Cy  5  6.5\n",
+    "titles": "Survey, spring 2024\nExported,,\n\n" + CLEAN,
+    "comments": "# made by a tool, v2\n" + CLEAN.replace("Bob", "# a remark\nBob"),
+    "empty rows": CLEAN.replace("\n", "\n,,\n\n"),
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "totals and notes": CLEAN + "Total,1208.75,8.5\n\nSource: a survey,,\n",
+    "units": CLEAN.replace("y\nZ", "y\n,(m),[kg]\nZ"),
+    "repeated header": CLEAN.replace("Bob", "name,x,y\nBob"),
+    "grouping and currency": CLEAN.replace("1200.5", '"$1,200.50"').replace("-2", "(2)"),
+    "quoted cells": CLEAN.replace("Bob", '"Bob, ""B""\nsecond line"'),
+    "identifiers": "user_id,x,y,cluster\n7,1200.5,-2,0\n9,3.25,4,1\n4,5,6.5,1\n",
+    "dates as days": "Date,x,y\n45361,1200.5,-2\n45300,3.25,4\n45390,5,6.5\n",
+}
+
+
+def features(text, **settings):
+    return read_features(read_table(text.encode()), **settings)
+
+
+@pytest.mark.parametrize("text", SAME_TABLE.values(), ids=SAME_TABLE)
+def test_a_table_however_it_was_saved(text):
+    found = features(text)
+    assert (found.names, found.values.tolist()) == (["x", "y"], VALUES)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_text_comes_back_unchanged(encoding):
+    table = read_table(("Title\n" + CLEAN + "\nTotal,1,2\n").encode(encoding))
+    assert table.lines_left_out() == [1, 7]
+    assert table.with_column("c", "011") == "\ufeff" * (encoding != "utf-8") + (
+        "Title\nname,x,y,c\nZoë Café,1200.5,-2,0\nBob,3.25,4,1\nCy,5,6.5,1\n\nTotal,1,2\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "values"),
+    [
+        ("1,2\n3,4\n", ["column 1", "column 2"], [[1, 2], [3, 4]]),
+        ("A title\n1.5,2\n3,4\n", ["column 1", "column 2"], [[1.5, 2], [3, 4]]),
+        ("x\n1,5\n2,25\n", ["x"], [[1.5], [2.25]]),
+        ("1.5\n2\n", ["column 1"], [[1.5], [2]]),
+        ("land,2019,2020\nA,5,7\nB,1,2\n", ["2019", "2020"], [[5, 7], [1, 2]]),
+        ("0,1\n0.5,2\n3,4\n", ["0", "1"], [[0.5, 2], [3, 4]]),
+        (",x\n0,5\n1,7\n2,1\n3,2\n", ["x"], [[5], [7], [1], [2]]),
+        ("x;y\n1.234;0,5\n2.500;1\n", ["x", "y"], [[1234, 0.5], [2500, 1]]),
+        ("tags,x\na;b,1\nc;d,2\n", ["x"], [[1], [2]]),
+        ("name,x\n#1,1\n#2,2\n", ["x"], [[1], [2]]),
+        ("kind,x\nmean,1\nkind,2\nmean,3\ncalm,4\n", ["x"], [[1], [2], [3], [4]]),
+    ],
+)
+def test_layouts(text, names, values):
+    found = features(text)
+    assert (found.names, found.values.tolist()) == (names, values)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("x,y\n", "no column holds numbers"),
+        ("x,y\nabout 1,2\n3,4\n5,6\n", "line 2: x holds 'about 1'"),
+        ("x,y\n1,2\n3,\n5,6\n", "line 3: y has no value"),
+        ("x,y\n1,2\n3,4\n5\n", "line 4: y has no value"),
+        ("x,y\n1,2\n#DIV/0!,4\n5,6\n", "line 3: x has no value"),
+        ("x,y\n1,2\n3,inf\n5,6\n", "line 3: y holds 'inf'"),
+        ("x,y\n1,2\n3,5,4\n5,6\n", "line 3 has 3 cells, not 2"),
+        ('x,y\n"1,200",2\n"3,400",4\n', "may be 1200 or 1.2; give --decimal"),
+        ("x;y\n1.5;2\n2,5;4\n", "line 3: x holds '2,5'"),
+        ('x,y,n\n1,2,"a\n3,4,b\n5,6,c\n', "line 2: a quotation mark is not closed"),
+    ],
+)
+def test_doubtful_tables_are_refused(text, message):
+    with pytest.raises(ClusteringError, match=message):
+        features(text)
+
+
+def test_columns_by_name_or_position():
+    assert features(CLEAN, wanted=["Y", "2"]).values.tolist() == [row[::-1] for row in VALUES]
+    with pytest.raises(ClusteringError, match="there are: name, x, y"):
+        features(CLEAN, wanted=["z"])
+
+
+@pytest.mark.parametrize(
+    ("cell", "mark", "value"),
+    [
+        ("1\u00a0234,5 €", ",", 1234.5),
+        ("1'234.5", ".", 1234.5),
+        ("12,34,567", ".", 1234567),
+        ("\u22121,5E+03", ",", -1500),
+        ("15 %", ".", 0.15),
+        ("7-", ".", -7),
+        ("\uff11\uff0e\uff15", ".", 1.5),
+        ("1.2.2024", ",", None),
+        ("12:30", ".", None),
+        ("1,5", ".", None),
+    ],
+)
+def test_numbers(cell, mark, value):
+    assert number(cell, mark) == value
+
+
+@given(
+    st.lists(st.tuples(st.text('ab ,;"\n', min_size=1), st.floats(-1e9, 1e9)), min_size=3),
+    st.sampled_from(",;\t"),
+)
+def test_what_csv_writes_is_read_and_written_back(rows, delimiter):
+    rows = [["name", "x", "y"], *([f"n{name}", repr(x), "0.5"] for name, x in rows)]
+    csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(rows)
+    table = read_table(text.getvalue().encode())
+    assert read_features(table).values[:, 0].tolist() == [float(row[1]) for row in rows[1:]]
+    written = table.with_column("c", ["c"] * len(table.data))
+    assert list(csv.reader(io.StringIO(written), delimiter=delimiter)) == [[*r, "c"] for r in rows]
