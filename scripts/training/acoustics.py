@@ -10,6 +10,7 @@ from vad.core.timing import BLOCK_SAMPLES, SAMPLE_RATE
 
 TRACK_BLOCKS = 640
 TRACK = TRACK_BLOCKS * BLOCK_SAMPLES  # samples: about ten seconds
+_VOICE_BAND = signal.butter(2, [250, 3000], "band", fs=SAMPLE_RATE, output="sos")
 
 
 def seconds(duration: float) -> int:
@@ -30,6 +31,11 @@ def empty_track() -> np.ndarray:
 
 def normalised(sound: np.ndarray) -> np.ndarray:
     return (sound / (sound.std() + 1e-12)).astype(np.float32)
+
+
+def voice_band_level(sound: np.ndarray) -> float:
+    """Return the strength of what could mask a voice, which rumble cannot."""
+    return float(signal.sosfilt(_VOICE_BAND, sound).std()) + 1e-12
 
 
 def lay(track: np.ndarray, sound: np.ndarray, start: int) -> None:

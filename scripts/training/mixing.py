@@ -18,7 +18,8 @@ from vad.core.speech.shape import BAND_WIDTHS
 from vad.core.timing import SAMPLE_RATE
 
 NOISE_ONLY = 0.2  # share of scenes
-SNR_QUANTILES = [-7, 0, 3, 6, 9, 12, 16, 21, 27, 35, 55]  # dB
+SNR_QUANTILES = [-4, 0, 3, 6, 9, 12, 16, 21, 27, 35, 55]  # dB
+MASKED_ECHO, CLEAR_ECHO = 6, 16  # dB
 
 
 class Tracks(torch.utils.data.Dataset):
@@ -45,7 +46,7 @@ class Pool:
         self.size = size
         spectra = torch.zeros(2, size, 2, TRACK_BLOCKS, BINS, dtype=torch.float16, device=device)
         self._talk, self._noise = spectra
-        self._labels = torch.zeros(size, 3, TRACK_BLOCKS, device=device)
+        self._labels = torch.zeros(size, 4, TRACK_BLOCKS, device=device)
         # How often each noise has passed for speech. Hard ones are drawn more often.
         self.hardness = torch.zeros(size, device=device)
 
@@ -62,13 +63,17 @@ class Pool:
             noises = torch.multinomial(0.02 + self.hardness.clamp(max=0.15), scenes, True)
             spoken = ~_chance(NOISE_ONLY, scenes)
             quantiles = _stretched(torch.tensor([[SNR_QUANTILES]]).float(), 1000).ravel()
-            talk_gain = spoken * 10 ** (quantiles[torch.randint(1000, [scenes, 1, 1])] / 20)
+            snr = quantiles[torch.randint(1000, [scenes, 1, 1])]
+            talk_gain = spoken * 10 ** (snr / 20)
 
             mixed = self._noise[noises].float().addcmul_(self._talk[talks], talk_gain[..., None])
             real, imaginary = mixed.square_().unbind(1)
             channel = _response(scenes).mT * band_sums(mixed.device)
             power = _recorded(real.add_(imaginary) @ channel)
-            return power, self._labels[talks] * spoken, noises
+            labels, echoing = (self._labels[talks] * spoken).split(3, dim=1)
+            # A word lasts as long as its echo, where the noise lets that be heard.
+            echo_heard = ((snr - MASKED_ECHO) / (CLEAR_ECHO - MASKED_ECHO)).clamp(0, 1)
+            return power, labels.maximum(echoing * echo_heard), noises
 
     def grade(self, noises: Tensor, probabilities: Tensor, labels: Tensor) -> None:
         """Note how much of each noise passed for speech, away from the speech itself."""

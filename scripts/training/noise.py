@@ -18,7 +18,7 @@ LAYERS = {  # and how often each is drawn
     "pauses": 10,
     "bed": 11,
     "events": 8,
-    "next room": 9,
+    "next room": 12,
     "crowd": 8,
 }
 CROWD_GAIN = gain(-6)  # in a crowd as loud as the talker, nobody could say who the talker is
@@ -60,8 +60,9 @@ def _layer(rng: Generator, corpus: Corpus, kind: str) -> np.ndarray:
         case "bed":
             return rng.choice(synthetic.BEDS)(rng)
         case "next room":  # talk that barely rises out of the room's own noise
-            room = sound.normalised(synthetic.steady(rng)) * gain(rng.uniform(-3, 12))
-            return murmur(rng, corpus, talkers=rng.integers(1, 4)) + room
+            talk, room = murmur(rng, corpus, rng.choice([1, 1, 2, 3])), synthetic.steady(rng)
+            scale = sound.voice_band_level(talk) / sound.voice_band_level(room)
+            return talk + room * scale * gain(rng.uniform(-4, 10))
         case _:
             return murmur(rng, corpus, talkers=rng.integers(5, 14))
 

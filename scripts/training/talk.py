@@ -9,13 +9,14 @@ from scripts.training.corpus import Corpus, Utterance
 from scripts.training.labels import FRAME, bridged, runs
 from vad.core.timing import BLOCK_SAMPLES
 
-LONGEST_PAUSE_IN_TURN = 45  # blocks
+LONGEST_PAUSE_IN_TURN = 70  # blocks
+LONGEST_ECHO = 9  # blocks
 
 
 def talk_track(rng: Generator, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
     """Return a track whose speech has a power near 1, and its labels for each block.
 
-    The labels are three rows: tight, the teacher's, and whole turns.
+    The labels are four rows: tight, the teacher's, whole turns, and tight with the room's echo.
     """
     direct, reflected = sound.empty_track(), sound.empty_track()
     marks = np.zeros((2, TRACK_BLOCKS), np.float32)
@@ -42,10 +43,13 @@ def talk_track(rng: Generator, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
         faint = murmur(rng, corpus, talkers=rng.integers(1, 3)) * gain(rng.uniform(-36, -20))
         faint[: max(0, first)] = 0
         direct += faint
+    spoken = echoing = marks[0] > 0.5
     if rng.random() < 0.6:
         direct += sound.echoes(rng, corpus, reflected)
         direct /= np.hypot(1, gain(distance))
-    return direct, np.vstack([marks, bridged(marks[0] > 0.5, LONGEST_PAUSE_IN_TURN)])
+        echo = round(np.interp(distance, [-22, -4], [2, LONGEST_ECHO]))
+        echoing = np.convolve(spoken, np.ones(echo + 1))[:TRACK_BLOCKS] > 0
+    return direct, np.vstack([marks, bridged(spoken, LONGEST_PAUSE_IN_TURN), echoing])
 
 
 def murmur(rng: Generator, corpus: Corpus, talkers: int) -> np.ndarray:
@@ -57,8 +61,8 @@ def murmur(rng: Generator, corpus: Corpus, talkers: int) -> np.ndarray:
             samples = corpus.speech.draw(rng).samples
             sound.lay(track, samples * gain(rng.normal(0, 2)), position)
             position += len(samples)
-    track = track * gain(rng.uniform(-15, -2)) + sound.echoes(rng, corpus, track)
-    return sound.normalised(sound.coloured(rng, track, 2, rng.uniform(-5, 0)))
+    track = track * gain(rng.uniform(-15, 3)) + sound.echoes(rng, corpus, track)
+    return sound.normalised(sound.coloured(rng, track, 2, rng.uniform(-7, 0)))
 
 
 def short_word(rng: Generator, utterance: Utterance, longest: int) -> tuple[int, int]:

@@ -1,5 +1,7 @@
 """The `vad` command. Each public module here holds one subcommand, named `command`."""
 
+import atexit
+import gc
 import logging
 import os
 import pkgutil
@@ -33,6 +35,9 @@ def _vad() -> None:
 
 def main() -> NoReturn:
     """Run a subcommand, and turn each error that is the user's to fix into one line."""
+    # Collecting numba's many objects, at its import and at exit, takes a third of a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     logging.basicConfig(format="vad: %(message)s")
     logging.getLogger("vad").setLevel(logging.INFO)
     try:

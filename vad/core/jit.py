@@ -1,5 +1,6 @@
 """How kernels are compiled and cached."""
 
+import contextlib
 import logging
 import zlib
 from collections.abc import Callable
@@ -51,7 +52,9 @@ def entry_point(function: Callable[..., Any], *argument_types: Any) -> Callable[
     """
     # numba notices a change to a function's own file, but not to the kernels that it calls.
     function.__qualname__ = f"{function.__name__}_{_SOURCE_CHECKSUM:08x}"
-    dispatcher = numba.njit(**_OPTIONS, cache=True, nogil=True)(function)
+    dispatcher = numba.njit(**_OPTIONS, nogil=True)(function)
+    with contextlib.suppress(RuntimeError):  # not even the user's cache folder can be written
+        dispatcher.enable_caching()
     with event.install_listener("numba:compile", _NOTICE):
         return dispatcher.compile(argument_types)
 
@@ -61,7 +64,7 @@ class _CompilationNotice(event.Listener):
 
     def on_start(self, event: event.Event) -> None:
         if not self.given:
-            logging.getLogger(__name__).warning("compiling the detector; this happens only once")
+            logging.getLogger(__name__).warning("compiling the detector, once: about 10 s")
             self.given = True
 
     def on_end(self, event: event.Event) -> None:
