@@ -93,6 +93,8 @@ def plot_dendrogram(model: "AgglomerativeClustering", *, ax: "Axes | None" = Non
         colors.append(colors[child] if merge < made else "grey")
     ax = ax or _new_axes()
     dendrogram(tree, MOST_LEAVES, "lastp", link_color_func=colors.__getitem__, ax=ax)
+    if leaves > MOST_LEAVES // 2:
+        ax.tick_params(axis="x", labelrotation=90)
     if 0 < made < len(tree):
         height = model.distance_threshold or tree[made - 1 : made + 1, 2].mean()
         ax.axhline(height, color="black", linestyle="--", linewidth=0.8)

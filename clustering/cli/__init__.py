@@ -1,6 +1,7 @@
 """The `clustering` command. Its modules import the library only once a subcommand runs."""
 
 import logging
+import os
 import sys
 import warnings
 from typing import NoReturn
@@ -22,6 +23,11 @@ class _Commands(click.Group):
             _fail(error.format_message(), error.exit_code)
         except (ClusteringError, MissingExtraError) as error:
             _fail(str(error))
+        except BrokenPipeError:
+            raise  # click ends quietly on this
+        except OSError as error:  # files name themselves, so this is standard output
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit flushes again
+            _fail(f"cannot write the output: {error.strerror}")
         except MemoryError:
             _fail("out of memory")
 

@@ -14,6 +14,7 @@ from clustering.extras import require_plot_extra
 if TYPE_CHECKING:
     import numpy as np
 
+OPAQUE = 255
 MOST_PALETTE_COLORS = 256
 PALETTE_FORMATS = {"PNG", "GIF", "BMP", "TIFF"}
 DEEP_FORMATS = {"PNG", "TIFF"}  # those that hold 16-bit grey
@@ -93,7 +94,10 @@ def _load(path: Path) -> tuple["np.ndarray", bytes | None]:
                 raise ClusteringError("has several frames; save the one you want")
             ImageOps.exif_transpose(image, in_place=True)
             keeps_colors = image.mode not in ("CMYK", "LAB")
-            return as_pixels(image), image.info.get("icc_profile") if keeps_colors else None
+            pixels = as_pixels(image)
+            if pixels.shape[2:] == (4,) and pixels[..., 3].min() == OPAQUE:
+                pixels = pixels[..., :3]  # as in a screenshot; any format can hold the rest
+            return pixels, image.info.get("icc_profile") if keeps_colors else None
     except UnidentifiedImageError:
         raise ClusteringError("not an image in a known format") from None
     except (Image.DecompressionBombError, SyntaxError, ValueError) as error:

@@ -74,7 +74,7 @@ def table(
     cells[data.is_complete] = np.array([str(label) for label in range(len(first_rows))], object)[
         labels
     ]
-    content = data.table.with_column(_unused_name(data.table.names), cells).encode()
+    content = data.table.with_column(_unused_name(data.table.names), cells)
     if output:
         write_file(output, content)
     else:

@@ -14,7 +14,7 @@ from clustering.tables.table import Table
 SAMPLE_CELLS = 500
 # Numbers that name a row or its group, and so measure nothing.
 IDENTIFIER = re.compile(
-    r"(?i:(.*[ _.-])?id|index|row|#|no\.?|nr\.?|unnamed: \d+|cluster(_\d+)?|label|class)"
+    r"(?i:(.*[ _.-])?id|index|row|#|no\.?|nr\.?|unnamed: \d+|cluster(_\d+)?|label|class|target)"
     r"|.*[a-z]I[dD]"
 )
 

@@ -14,7 +14,6 @@ from clustering.tables.rows import filled, first_row, is_footer, is_note, is_uni
 
 MOST_BYTES = 500_000_000  # as Python strings, cells take about ten times their size in the file
 SAMPLE_ROWS = 100
-BYTE_ORDER_MARK = "\ufeff"
 
 
 @dataclass
@@ -27,7 +26,8 @@ class Table:
     data: list[int]  # likewise
     names: list[str]  # of each column; "" where it has none
     delimiter: str
-    preamble: str  # what a spreadsheet needs to open the file as it did before
+    preamble: str  # Excel's "sep=" line, if there was one
+    encoding: str  # used for the output too, so that even a wrong guess changes no text
 
     def column(self, index: int) -> list[str]:
         return [self.rows[row][index] for row in self.data]
@@ -40,8 +40,8 @@ class Table:
         rows = enumerate(zip(self.rows, self.line_numbers, strict=True))
         return [line for index, (cells, line) in rows if index not in used and filled(cells)]
 
-    def with_column(self, name: str, cells: Iterable[str]) -> str:
-        """Return the table's text with one more column, which has a cell for each row of data."""
+    def with_column(self, name: str, cells: Iterable[str]) -> bytes:
+        """Return the file with one more column, which has a cell for each row of data."""
         added = dict(zip(self.data, cells, strict=True))
         if self.header is not None:
             added[self.header] = name
@@ -49,7 +49,7 @@ class Table:
         csv.writer(text, delimiter=self.delimiter, lineterminator="\n").writerows(
             [*row, added[index]] if index in added else row for index, row in enumerate(self.rows)
         )
-        return self.preamble + text.getvalue()
+        return (self.preamble + text.getvalue()).encode(self.encoding)
 
 
 def read_table(content: bytes, has_header: bool | None = None) -> Table:
@@ -60,16 +60,15 @@ def read_table(content: bytes, has_header: bool | None = None) -> Table:
     if (match := from_bytes(content).best()) is None:
         raise ClusteringError("not a text file; save a spreadsheet as CSV first")
     lines = re.sub(r"\r+\n?", "\n", str(match)).rstrip("\x1a").split("\n")
-    # The output is UTF-8, which Excel assumes only after a byte-order mark.
-    preamble = BYTE_ORDER_MARK * (match.bom or match.encoding not in ("ascii", "utf_8"))
+    encoding = "utf_8_sig" if match.bom and match.encoding == "utf_8" else match.encoding
     if not any(map(str.strip, lines)):
         raise ClusteringError("the file is empty")
     if not lines[-1]:
         lines.pop()
-    skipped = 0
+    preamble, skipped = "", 0
     try:
         if declared := re.fullmatch(r'"?sep=(.)"?', lines[0]):
-            preamble, skipped = preamble + lines.pop(0) + "\n", 1
+            preamble, skipped = lines.pop(0) + "\n", 1
         delimiter = declared[1] if declared else find_delimiter(lines)
         records = reader((line + "\n" for line in lines), delimiter)
         rows, line_numbers = [], [1 + skipped]
@@ -78,7 +77,7 @@ def read_table(content: bytes, has_header: bool | None = None) -> Table:
             line_numbers.append(records.line_num + 1 + skipped)
     except csv.Error as error:
         raise ClusteringError(f"not valid CSV: {error}") from None
-    table = Table(rows, line_numbers[:-1], None, [], [], delimiter, preamble)
+    table = Table(rows, line_numbers[:-1], None, [], [], delimiter, preamble, encoding)
     if len(rows) < len(lines):
         _require_closed_quotes(table)
     _find_data(table, has_header)

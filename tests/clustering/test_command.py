@@ -1,6 +1,7 @@
 import os
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -76,7 +77,10 @@ def test_quantize_writes_what_the_library_makes(suffix, block):
 
 @pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGBA", "CMYK", "I;16", "F"])
 def test_quantize_reads_every_mode(mode):
-    Image.open("i.png").convert("L" if mode == "I;16" else "RGB").convert(mode).save("m.tiff")
+    image = Image.open("i.png").convert("L" if mode == "I;16" else "RGB").convert(mode)
+    if "A" in mode:
+        image.putalpha(128)
+    image.save("m.tiff")
     assert run("quantize m.tiff -k 2 -o o.tiff --plot p.png").exit_code == 0
     written = Image.open("o.tiff")
     assert (written.size, "A" in written.mode) == ((45, 31), "A" in mode)
@@ -125,6 +129,15 @@ def run_without(modules, *arguments):
     """Run the real command where importing any of `modules` fails."""
     code = f"import sys; sys.modules.update(dict.fromkeys({modules})); import clustering.__main__"
     return run_python("-c", code, *arguments, cwd=Path.cwd())
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_gets_one_line():
+    run("table t.csv -k 3")  # so that the child need not compile
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "clustering", "table", "t.csv", "-k", "3"]
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert "No space left" in error_line(result)
 
 
 def test_help_loads_nothing_heavy():

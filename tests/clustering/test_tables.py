@@ -46,13 +46,12 @@ def test_a_table_however_it_was_saved(text):
     assert (found.names, found.values.tolist()) == (["x", "y"], VALUES)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_text_comes_back_unchanged(encoding):
     table = read_table(("Title\n" + CLEAN + "\nTotal,1,2\n").encode(encoding))
     assert table.lines_left_out() == [1, 7]
-    assert table.with_column("c", "011") == "\ufeff" * (encoding != "utf-8") + (
-        "Title\nname,x,y,c\nZoë Café,1200.5,-2,0\nBob,3.25,4,1\nCy,5,6.5,1\n\nTotal,1,2\n"
-    )
+    expected = "Title\nname,x,y,c\nZoë Café,1200.5,-2,0\nBob,3.25,4,1\nCy,5,6.5,1\n\nTotal,1,2\n"
+    assert table.with_column("c", "011") == expected.encode(encoding)
 
 
 @pytest.mark.parametrize(
@@ -131,5 +130,5 @@ def test_what_csv_writes_is_read_and_written_back(rows, delimiter):
     csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(rows)
     table = read_table(text.getvalue().encode())
     assert read_features(table).values[:, 0].tolist() == [float(row[1]) for row in rows[1:]]
-    written = table.with_column("c", ["c"] * len(table.data))
+    written = table.with_column("c", ["c"] * len(table.data)).decode()
     assert list(csv.reader(io.StringIO(written), delimiter=delimiter)) == [[*r, "c"] for r in rows]
