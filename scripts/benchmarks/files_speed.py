@@ -1,12 +1,11 @@
 """Time and memory of the file commands, as whole processes. Needs ffmpeg, Silero and POSIX.
 
-python -m scripts.benchmarks.files_speed SPEECH_FOLDER [--only hour|many|memory|startup|commands]
+python -m scripts.benchmarks.files_speed SPEECH_FOLDER [--only hour|many|memory|startup]
 """
 
 import argparse
 import itertools
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -127,40 +126,27 @@ def memory(material: Material, _rounds: int) -> None:
 def startup(material: Material, rounds: int) -> None:
     bare = material.folder / "bare.py"
     bare.write_text(BARE_NUMBA)
+    label = [*VAD, "label", material.wav(10)]
     jobs = {
-        "ours": partial(run, *VAD, "label", material.wav(10)),
-        "bare": partial(run, PYTHON, bare),
+        "label": partial(run, *label),
+        "numba": partial(run, PYTHON, bare),
+        "help": partial(run, *VAD, "--help"),
+        "numpy": partial(run, PYTHON, "-c", "import numpy"),
     }
-    ours, numba = best_times(jobs, rounds + 2).values()
-    row = [f"{ours:.2f} s", f"{numba:.2f} s", f"{ours / numba:.2f}"]
-    print_table(["vad label on ten seconds", "one cached numba call", "ratio"], [row])
-
-
-def commands(material: Material, rounds: int) -> None:
-    """`eval` and `tune` get the length in four files, with labels made under other settings."""
-    columns = []
-    for seconds in (360, HOUR):
-        whole, parts = material.wav(seconds), material.folder / f"parts{seconds}"
-        parts.mkdir()
-        for number in range(4):
-            shutil.copy(material.wav(seconds // 4), parts / f"{number}.wav")
-        run(*VAD, "label", parts, "--output", parts, "--min-silence", 0.6, "--threshold", 0.7)
-        out = material.folder / f"out{seconds}"
-        arguments = {
-            "label": [whole],
-            "split": [whole, "--output", out, "--overwrite"],
-            "plot": [whole, "--output", out.with_suffix(".png")],
-            "eval": [parts],
-            "tune": [parts, "--output", out.with_suffix(".toml"), "--overwrite"],
-        }
-        jobs = {name: partial(run, *VAD, name, *rest) for name, rest in arguments.items()}
-        columns.append(best_times(jobs, rounds))
-    rows = ([f"vad {name}", *(f"{times[name]:.2f} s" for times in columns)] for name in columns[0])
-    print_table(["command", "six minutes", "one hour"], rows)
+    caches = (material.folder / f"cache{number}" for number in itertools.count())
+    cold = best_times({"": lambda: run("env", f"NUMBA_CACHE_DIR={next(caches)}", *label)}, 1)[""]
+    took = best_times(jobs, rounds + 5)
+    pairs = {
+        "vad label on ten seconds, beside one cached numba call": (took["label"], took["numba"]),
+        "the same, compiling": (cold, took["numba"]),
+        "vad --help, beside import numpy": (took["help"], took["numpy"]),
+    }
+    rows = ([name, f"{a:.3f} s", f"{b:.3f} s", f"{a / b:.2f}"] for name, (a, b) in pairs.items())
+    print_table(["start-up", "time", "baseline", "ratio"], rows)
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (hour, many, memory, startup, commands)}
+    tables = {table.__name__: table for table in (hour, many, memory, startup)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path)
     parser.add_argument("--only", choices=tables, action="append")

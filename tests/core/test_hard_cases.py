@@ -49,6 +49,11 @@ def test_room_noise_after_zeros(feature, decibels):
     assert all(end - start <= 2 for start, end in found)
 
 
+def test_a_codecs_quiet_start_is_not_the_background(feature):
+    found = spans(np.concatenate([hiss(0.08, -90), hiss(10, -50)]), feature)
+    assert all(end <= 2 for _, end in found)
+
+
 def test_dropouts_in_room_noise_are_not_speech(feature):
     noise = hiss(30, -40)
     for start in range(RATE, len(noise), 2 * RATE + 77):

@@ -18,6 +18,7 @@ SILENT_POWER = 10 ** (SILENT_LEVEL / 10)
 # The background is the lowest level of the last 4 s: speech dips to it far more often than that.
 SPAN_BLOCKS = 16
 SPANS = 16
+FADE_IN_FORGOTTEN_SPANS = 6  # the first span is trusted only briefly: codecs start too quietly
 LOWEST_BACKGROUND = -95.0  # dB; below it, 16-bit audio is only rounding
 # Gated or synthesised audio has zeros for a background, so what follows zeros counts as loud,
 # but only until its own background can be known. Shorter runs of zeros are dropouts.
@@ -95,8 +96,10 @@ def hear_level(background: Record, level: float) -> None:
 
     background.blocks_heard += 1
     if background.blocks_heard % SPAN_BLOCKS == 0:
-        span = background.blocks_heard // SPAN_BLOCKS % SPANS
+        span = (background.blocks_heard // SPAN_BLOCKS - 1) % SPANS
         background.span_minima[span] = background.span_minimum
+        if background.blocks_heard == FADE_IN_FORGOTTEN_SPANS * SPAN_BLOCKS:
+            background.span_minima[0] = math.inf
         background.span_minimum = lowest = math.inf
         for span in range(SPANS):
             lowest = min(lowest, background.span_minima[span])
