@@ -17,7 +17,7 @@ from clustering.threads import slices, team_for
 from clustering.validation import as_rows, as_shaped, require_choice
 
 INITS = ("k-means++", "random")
-SLAB = 64 * TILE  # rows tiled at a time for a single pass; the copy stays in the cache
+SLAB = 32 * TILE  # rows tiled at a time for a single pass; the copy stays in the cache
 
 
 class CenterEstimator(Estimator):

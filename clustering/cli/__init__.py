@@ -1,5 +1,6 @@
 """The `clustering` command. Its modules import the library only once a subcommand runs."""
 
+import gc
 import logging
 import os
 import sys
@@ -17,6 +18,7 @@ from clustering.errors import ClusteringError, MissingExtraError
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> None:
+        gc.disable()  # it would search a large table's rows for cycles again and again
         try:
             super().invoke(ctx)
         except click.UsageError as error:
@@ -30,6 +32,8 @@ class _Commands(click.Group):
             _fail(f"cannot write the output: {error.strerror}")
         except MemoryError:
             _fail("out of memory")
+        finally:
+            gc.enable()
 
 
 @click.group(

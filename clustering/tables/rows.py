@@ -64,6 +64,8 @@ def is_units(cells: list[str]) -> bool:
 
 def is_note(cells: list[str]) -> bool:
     """Whether a row is a comment or a total, wherever it stands."""
+    if cells[0][-1:].isdigit() and not cells[0].startswith("#"):  # the usual row, settled quickly
+        return False
     first = cells[0].strip() or next((cell.strip() for cell in cells if cell.strip()), "")
     is_comment = first.startswith("#") and (first[1:2] == " " or filled(cells) == 1)
     return (is_comment and not any(map(is_number, cells[-1:]))) or bool(TOTAL.fullmatch(first))

@@ -12,7 +12,7 @@ from clustering.tables.delimiter import find_delimiter, reader
 from clustering.tables.numbers import are_mostly_numbers, is_number
 from clustering.tables.rows import filled, first_row, is_footer, is_note, is_units
 
-MOST_BYTES = 500_000_000  # as Python strings, cells take about ten times their size in the file
+MOST_BYTES = 250_000_000  # as Python strings, cells take about twenty times their size in the file
 SAMPLE_ROWS = 100
 
 
