@@ -17,9 +17,9 @@ from scripts.training.talk import talk_track
 from vad.core.speech.shape import BAND_WIDTHS
 from vad.core.timing import SAMPLE_RATE
 
-NOISE_ONLY = 0.2  # share of scenes
-SNR_QUANTILES = [-4, 0, 3, 6, 9, 12, 16, 21, 27, 35, 55]  # dB
-MASKED_ECHO, CLEAR_ECHO = 6, 16  # dB
+NOISE_ONLY = 0.22  # share of scenes
+SNR_QUANTILES = [-9, -1, 2.5, 6, 9, 12, 16, 21, 27, 35, 55]  # dB
+MASKED_ECHO, CLEAR_ECHO = 10, 22  # dB
 
 
 class Tracks(torch.utils.data.Dataset):

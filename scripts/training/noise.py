@@ -12,14 +12,14 @@ from scripts.training.corpus import Corpus, Shelf
 from scripts.training.talk import murmur
 
 LAYERS = {  # and how often each is drawn
-    "noise": 32,
-    "music": 14,
+    "noise": 38,
+    "music": 16,
     "scattered": 8,
     "pauses": 10,
     "bed": 11,
     "events": 8,
-    "next room": 12,
-    "crowd": 8,
+    "next room": 4,
+    "crowd": 6,
 }
 CROWD_GAIN = gain(-6)  # in a crowd as loud as the talker, nobody could say who the talker is
 
@@ -62,7 +62,7 @@ def _layer(rng: Generator, corpus: Corpus, kind: str) -> np.ndarray:
         case "next room":  # talk that barely rises out of the room's own noise
             talk, room = murmur(rng, corpus, rng.choice([1, 1, 2, 3])), synthetic.steady(rng)
             scale = sound.voice_band_level(talk) / sound.voice_band_level(room)
-            return talk + room * scale * gain(rng.uniform(-4, 10))
+            return talk + room * scale * gain(rng.uniform(0, 12))
         case _:
             return murmur(rng, corpus, talkers=rng.integers(5, 14))
 

@@ -10,7 +10,7 @@ from scripts.training.labels import FRAME, bridged, runs
 from vad.core.timing import BLOCK_SAMPLES
 
 LONGEST_PAUSE_IN_TURN = 70  # blocks
-LONGEST_ECHO = 9  # blocks
+LONGEST_ECHO = 7  # blocks
 
 
 def talk_track(rng: Generator, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
@@ -61,7 +61,7 @@ def murmur(rng: Generator, corpus: Corpus, talkers: int) -> np.ndarray:
             samples = corpus.speech.draw(rng).samples
             sound.lay(track, samples * gain(rng.normal(0, 2)), position)
             position += len(samples)
-    track = track * gain(rng.uniform(-15, 3)) + sound.echoes(rng, corpus, track)
+    track = track * gain(rng.uniform(-15, -2)) + sound.echoes(rng, corpus, track)
     return sound.normalised(sound.coloured(rng, track, 2, rng.uniform(-7, 0)))
 
 

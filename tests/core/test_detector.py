@@ -56,6 +56,7 @@ def test_any_chunking_gives_the_same_result(feature, rate, max_speech, pieces, s
         lambda pcm: (pcm / 32768).tolist(),
         lambda pcm: (pcm / 32768).astype(np.float32),
         lambda pcm: pcm.astype(">i2"),
+        lambda pcm: pcm.astype(np.int64) << 48,
         lambda pcm: pcm.astype(np.int32) << 16,
         lambda pcm: (pcm.astype(np.int32) + 32768).astype(np.uint16),
         lambda pcm: pcm.repeat(2)[::2],
@@ -109,6 +110,11 @@ def test_detectors_share_no_state():
         events += one.feed(chunk)
         other.feed(chunk[::-1])
     assert events == run([PCM])[0]
+
+
+def test_a_detector_refuses_to_be_copied():
+    with pytest.raises(TypeError, match="Config"):
+        pickle.dumps(vad.Detector())
 
 
 def test_finish_closes_speech_and_the_timeline_goes_on():

@@ -18,7 +18,7 @@ from vad.core.speech.weights import BUNDLED
 
 def test_the_kernels_give_the_trained_networks_levels():
     detector = vad.Detector()
-    detector.feed(demo_samples())
+    detector.feed(32 * demo_samples())  # so that nothing in it is faint
     np.testing.assert_allclose(detector.levels, np.load(BUNDLED)["demo_levels"], atol=0.01)
 
 
@@ -67,9 +67,11 @@ def test_multiply_agrees_with_numpy(lines, length, run, rows, columns):
     np.testing.assert_allclose(data["out"], runs @ weights + bias, atol=1e-5)
 
 
-def test_gain_changes_nothing():
-    quiet, loud = (vad.probabilities(gain * demo_samples(), RATE) for gain in (0.01, 30))
+def test_gain_changes_nothing_until_the_sound_is_very_faint():
+    quiet, loud = (vad.probabilities(gain * demo_samples(), RATE) for gain in (2, 3000))
     np.testing.assert_allclose(quiet, loud, atol=0.01)
+    assert_near(spans(0.015 * demo_samples(), "speech"), DEMO_SPEECH)
+    assert spans(0.0003 * demo_samples(), "speech") == []
 
 
 def test_hiss_that_jumps_is_not_speech():

@@ -1,7 +1,7 @@
 """The one detector that the library, the labeller and the daemon all call."""
 
 import dataclasses
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -116,6 +116,10 @@ class Detector:
     def components(self) -> tuple[gmm.Component, gmm.Component]:
         """The mixture as it stands: its background component, then its speech component."""
         return gmm.components(self._state["mixture"], float(self._state["background"]["level"]))
+
+    def __reduce__(self) -> NoReturn:
+        # A copy's views would no longer be of its own state, and soxr's cannot be copied at all.
+        raise TypeError("a Detector cannot be copied or pickled; pass its Config instead")
 
     def _advance(self, samples: np.ndarray) -> list[Event]:
         if len(samples) > self._room:

@@ -10,7 +10,7 @@ from vad.core import energy, gmm, segmenter
 from vad.core.config import Config
 from vad.core.jit import Record, array_of, entry_point, kernel, new_record, struct
 from vad.core.samples import INT16_SCALE, all_usable
-from vad.core.speech import network
+from vad.core.speech import faintness, network
 from vad.core.timing import BLOCK_SAMPLES, SILENT_LEVEL, WINDOW_SAMPLES
 
 UNUSABLE = -1  # what `advance` returns, with nothing changed, for samples that are not numbers
@@ -22,6 +22,7 @@ _ROOM = np.uint64(8 * BLOCK_SAMPLES)  # reading samples right after writing them
 STATE = struct(
     buffer=(np.float32, int(_BLOCK + _ROOM)),  # the last block measured, then new samples
     network=network.NETWORK,
+    faintness=faintness.FAINTNESS,
     filled=np.uint64,  # new samples
     traced=np.int64,  # rows written by the last call
     level=np.float64,
@@ -41,6 +42,7 @@ def new_state(config: Config) -> np.ndarray:
     state["adapt"] = config.adapt
     if config.feature == "speech":
         state["uses_network"] = True
+        state["faintness"]["below"] = np.inf
         gmm.start_mixture(state["mixture"], network.PRIOR)
     else:
         energy.start_background(state["background"])
@@ -103,6 +105,7 @@ def _measure_blocks(state: Record, weights: Record, trace: np.ndarray) -> None:
             level = SILENT_LEVEL
         elif state.uses_network:
             level = network.level(window, weights, state.network)
+            level -= faintness.doubt(state.faintness, energy.decibels(power))
         else:
             level = energy.decibels(power)
         trace[state.traced].level = level

@@ -48,9 +48,9 @@ def _as_float32(samples: np.ndarray) -> np.ndarray:
             return samples.astype(_FLOAT32)
     if kind not in "iu":
         raise AudioError(f"samples must be floats or integers, not {samples.dtype}")
-    if samples.itemsize > 4:
+    if samples.itemsize > 4 and 0 < np.abs(samples).max(initial=0) <= 2**31:
         # A list of Python integers becomes int64, and by that range would pass for silence.
-        raise AudioError("64-bit integers are not PCM; give the samples their type, such as int16")
+        raise AudioError("these 64-bit integers are too small for their type; is it int16?")
     scaled = np.multiply(samples, 2.0 ** (1 - 8 * samples.itemsize), dtype=_FLOAT32)
     return scaled - 1 if kind == "u" else scaled
 

@@ -10,13 +10,14 @@ from vad.core.speech.matrix import multiply
 from vad.core.speech.shape import BANDS, CHANNELS, CONVOLUTIONS, MEMORY, SUMMARY, VIEWS
 
 # The level is the log-odds of speech. With a variance equal to the distance between the means,
-# the mixture begins by giving the network's own probability.
+# the mixture begins by giving the network's own probability. The weight has little room:
+# the network already knows how much has been said lately, and counting that twice costs accuracy.
 PRIOR = Prior(
-    blocks=400,
-    background_mean=(-4.5, -3.5, -2.5),
-    speech_mean=(2.5, 3.5, 4.5),
-    deviation=(2.0, 7**0.5, 3.0),
-    speech_weight=(0.4, 0.5, 0.6),
+    blocks=200,
+    background_mean=(-4.0, -3.5, -2.0),
+    speech_mean=(3.0, 3.5, 4.5),
+    deviation=(2.5, 7**0.5, 2.8),
+    speech_weight=(0.49, 0.5, 0.51),
 )
 
 RESET, UPDATE, CANDIDATE = range(3)  # the GRU's gates, in PyTorch's order
