@@ -45,7 +45,7 @@ WEIGHTS = struct(
     summary=_dense(CONVOLUTIONS[2].sums, SUMMARY),
     from_input=_dense(SUMMARY, 3 * MEMORY),
     from_memory=_dense(MEMORY, 3 * MEMORY),
-    level=struct(weights=(f32, (MEMORY, 1)), bias=(f32, 1)),
+    level=struct(weights=(f32, (MEMORY, 1)), bias=(f32, (1,))),
 )
 NETWORK = struct(
     spectrum=bands.SPECTRUM,
