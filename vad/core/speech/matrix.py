@@ -16,7 +16,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 16  # floats in a vector; LLVM splits it where registers are narrower
-TILE = 8  # vectors of sums held in registers at once: enough to keep the multipliers busy
+# Sums held at once: enough to keep the multipliers busy, and few enough to fit the registers.
+TILE, AVX512_TILE = 4 * LANES, 8 * LANES
 UPPER_HALF, HALF_BITS = 0xFFFF0000, 16
 
 _FLOATS, _WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
@@ -48,10 +49,12 @@ def multiply(_: Any, inputs: Any, weights: Any, bias: Any, out: Any) -> Any:
             context.make_array(kind)(context, builder, argument).data
             for kind, argument in zip(signature.args, arguments, strict=True)
         )
-        for tile in range(0, size, TILE * LANES):
+        *_, processor_features = context.codegen().magic_tuple()
+        tile = AVX512_TILE if "+avx512f" in processor_features else TILE
+        for first in range(0, size, tile):
             sums = {
                 start: cgutils.alloca_once_value(builder, _load(builder, bias, start, _FLOATS))
-                for start in range(tile, min(tile + TILE * LANES, size), LANES)
+                for start in range(first, min(first + tile, size), LANES)
             }
             with cgutils.for_range(builder, _index(pairs)) as loop:
                 pair_inputs = builder.gep(inputs, [builder.mul(loop.index, _index(2))])
