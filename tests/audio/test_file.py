@@ -221,3 +221,45 @@ def test_one_recording_saved_in_ten_ways_gives_the_same_segments(tmp_path):
     shares = agreements(DEMO, tmp_path)
     assert len(shares) >= 10
     assert min(shares.values()) >= 0.95, shares
+
+
+@pytest.mark.parametrize("name", COMPRESSED)
+@pytest.mark.parametrize("tag", [b"", b"TAG" + bytes(125)])
+def test_padding_after_a_whole_file_is_not_damage(tmp_path, name, tag):
+    path = ffmpeg(tmp_path / name, COMPRESSED[name])
+    whole, _ = read_all(path)
+    path.write_bytes(path.read_bytes() + bytes(4096) + tag)
+    assert np.array_equal(read_all(path)[0][: len(whole)], whole)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [*COMPRESSED.items(), ("no-xing.mp3", "-write_xing 0 -b:a 160k")]
+)
+def test_a_download_that_stopped_in_a_file_of_zeros_is_damage(tmp_path, name, options):
+    path = ffmpeg(tmp_path / name, options)
+    data = path.read_bytes()
+    path.write_bytes(data[: len(data) // 2].ljust(len(data), b"\0"))
+    with pytest.raises(vad.AudioError, match=f"{name}: damaged"):
+        read_all(path)
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.aiff"])
+def test_files_that_cannot_be_joined_end_to_end_do_not_pass_for_the_first(tmp_path, name):
+    path = ffmpeg(tmp_path / name)
+    path.write_bytes(2 * path.read_bytes())
+    with pytest.raises(vad.AudioError, match="a second file is joined on"):
+        read_all(path)
+
+
+@pytest.mark.parametrize("channels", [2, 3, 10, 33])
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_24"])
+def test_ffmpeg_keeps_each_channel_in_its_place(tmp_path, channels, subtype):
+    samples = np.column_stack([np.roll(PCM, 99 * n)[12800:28800] for n in range(channels)])
+    path = save(tmp_path / "a.wav", samples, subtype=subtype)
+    expected, _ = read_all(path)
+    assert np.array_equal(read_all(with_data_size(path, 0))[0], expected)
+
+
+def test_64_bit_integers_are_read(tmp_path):
+    samples, _ = read_all(ffmpeg(tmp_path / "a.wav", "-c:a pcm_s64le"))
+    assert np.array_equal(samples * 2**15, PCM)

@@ -1,6 +1,8 @@
 """Compressed audio, the sound of videos and unfinished WAVs, through FFmpeg."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+from operator import attrgetter
 from pathlib import Path
 
 import av
@@ -12,12 +14,14 @@ from vad.core.errors import AudioError
 
 # Containers that hold their own sound. Playlists are left out, as they open other files and URLs.
 CONTAINERS = (
-    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dss,dts,dv,eac3,flac,flv,loas,matroska,mov,mp3,mpc,mpc8,"
-    "mpeg,mpegts,mxf,nistsphere,ogg,oma,rm,shn,tak,tta,voc,w64,wav,wv"
+    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dss,dts,dv,eac3,flac,flv,gsm,loas,matroska,mov,mp3,mpc,"
+    "mpc8,mpeg,mpegts,mxf,nistsphere,ogg,oma,rm,shn,tak,tta,voc,w64,wav,wv"
 )
 ENCODINGS = {"u8": "PCM_U8", "s16": "PCM_16", "s32": "PCM_24", "flt": "FLOAT", "dbl": "DOUBLE"}
+CONVERTED = {"u8": "s16", "s64": "dbl"}  # sample types that soundfile cannot write to a clip
 TIMING_SLACK = 0.2  # seconds by which codec delay and rounding can move a timestamp or a length
 LONGEST_GAP = 3600  # seconds; a longer jump in the timestamps is damage, not a pause
+LONGEST_PADDING = 1 << 15  # bytes of zeros that fill a disk's cluster; more is a failed download
 
 # Demuxers skip damage and tell only the log, which PyAV keeps off and rids of repeats by default.
 av.logging.set_level(max(av.logging.get_level() or 0, av.logging.ERROR))
@@ -49,16 +53,16 @@ class FFmpegDecoder:
         if codec.name == "flac":
             codec.options = {"err_detect": "crccheck+explode"}
         self._stream = stream
-        self._format = codec.format
+        self._format = _output_format(codec.format, codec.channels)
         self._open_ended = header.open_ended
-        self._frames = 0
+        self._seconds = 0.0  # decoded so far
         self.sample_rate = codec.sample_rate
         self.channels = codec.channels
         self.encoding = _encoding(codec.codec, codec.format)
         self.expected_duration = (self._container.duration or 0) / av.time_base or None
 
     def blocks(self) -> Iterator[np.ndarray]:
-        blocks = self._gathered()
+        blocks = self._uniform()
         while True:
             # Captures are per thread, so none may stay open while the caller reads another file.
             with av.logging.Capture() as log:
@@ -76,66 +80,37 @@ class FFmpegDecoder:
     def close(self) -> None:
         self._container.close()
 
-    def _gathered(self) -> Iterator[np.ndarray]:
-        """Join the codec's short frames into blocks."""
-        pieces, size = [], 0
-        for piece in self._without_gaps():
-            pieces.append(piece)
-            size += piece.size
-            if size >= SAMPLES_PER_READ:
-                yield self._joined(pieces)
-                pieces, size = [], 0
-        if pieces:
-            yield self._joined(pieces)
+    def _uniform(self) -> Iterator[np.ndarray]:
+        """Hold rate and channels steady; broadcasts and joined files change them on the way."""
+        layout = self._stream.codec_context.layout
+        kind = attrgetter("sample_rate", "layout", "format.name")
+        for _, frames in groupby(self._without_gaps(), kind):
+            resampler = av.AudioResampler(self._format, layout, self.sample_rate)
+            for gathered in chain(_gathered(frames, SAMPLES_PER_READ // self.channels), [None]):
+                for frame in resampler.resample(gathered):
+                    samples = frame.to_ndarray()[0]
+                    yield samples if self.channels == 1 else samples.reshape(-1, self.channels)
 
-    def _joined(self, pieces: list[np.ndarray]) -> np.ndarray:
-        planes = np.concatenate(pieces, axis=1)  # a row for each channel, or one row of them all
-        if planes.dtype == np.uint8:
-            planes = (planes.astype(np.int16) - 128) << 8
-        if self.channels == 1:
-            return planes[0]
-        return np.stack(list(planes), axis=1).reshape(-1, self.channels)
-
-    def _without_gaps(self) -> Iterator[np.ndarray]:
+    def _without_gaps(self) -> Iterator[av.AudioFrame]:
         """Put silence where a track starts late or pauses, so that times match a player's."""
         origin = (self._container.start_time or 0) / av.time_base
-        for frame in self._uniform():
-            planes = frame.to_ndarray()
-            gap = (frame.time or origin) - origin - self._frames / self.sample_rate
-            if gap > TIMING_SLACK:
-                yield from self._silence(gap, like=planes)
-            self._frames += frame.samples
-            yield planes
-
-    def _silence(self, seconds: float, like: np.ndarray) -> Iterator[np.ndarray]:
-        if seconds > LONGEST_GAP:
-            raise self._damage(f"the timestamps jump by {seconds:.0f} s")
-        frames = round(seconds * self.sample_rate)
-        for start in range(0, frames, self.sample_rate):
-            length = min(self.sample_rate, frames - start) * self.channels // len(like)
-            yield np.full((len(like), length), 128 if like.dtype == np.uint8 else 0, like.dtype)
-        self._frames += frames
-
-    def _uniform(self) -> Iterator[av.AudioFrame]:
-        """Hold rate and channels steady; broadcasts and joined files change them on the way."""
-        sample_format, layout = self._format, self._stream.codec_context.layout
-        wanted = (self.sample_rate, layout, sample_format.name)
-        current, resampler = wanted, None
         for frame in self._decoded():
-            if (found := (frame.sample_rate, frame.layout, frame.format.name)) != current:
-                yield from resampler.resample(None) if resampler else ()
-                current = found
-                resampler = av.AudioResampler(sample_format, layout, self.sample_rate)
-            yield from resampler.resample(frame) if resampler else (frame,)
-        yield from resampler.resample(None) if resampler else ()
+            gap = (frame.time or origin) - origin - self._seconds
+            if gap > LONGEST_GAP:
+                raise self._damage(f"the timestamps jump by {gap:.0f} s")
+            if gap > TIMING_SLACK:
+                yield from _silence(gap, like=frame)
+                self._seconds += gap
+            self._seconds += frame.samples / frame.sample_rate
+            yield frame
 
     def _decoded(self) -> Iterator[av.AudioFrame]:
         for packet in self._container.demux(self._stream):
             try:
                 yield from self._stream.decode(packet)
             except av.InvalidDataError:
-                # Neither a tag between frames nor a dead recorder's last half sample is damage.
-                if not (self._open_ended or bytes(packet).startswith(TAGS)):
+                # A dead recorder's last half sample is not damage.
+                if not (self._open_ended or _is_filler(bytes(packet))):
                     raise
 
     def _require_stated_length(self) -> None:
@@ -144,13 +119,42 @@ class FFmpegDecoder:
             return  # an AVI's length counts empty chunks, so it was checked in bytes instead
         is_stated = self._container.duration_estimation_method == "stream"
         if is_stated and stream.duration and stream.time_base:
-            found = self._frames / self.sample_rate
             promised = float(stream.duration * stream.time_base)
-            if found < promised - TIMING_SLACK:
-                raise cut_short(found, promised)
+            if self._seconds < promised - TIMING_SLACK:
+                raise cut_short(self._seconds, promised)
 
     def _damage(self, cause: str | None) -> AudioError:
-        return AudioError(f"damaged near {self._frames / self.sample_rate:.1f} s: {cause}".strip())
+        return AudioError(f"damaged near {self._seconds:.1f} s: {cause}".strip())
+
+
+def _gathered(frames: Iterable[av.AudioFrame], length: int) -> Iterator[av.AudioFrame]:
+    """Join a codec's short frames, because converting each alone costs half as much as decoding."""
+    queue = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None  # or the queue would insist that they follow on exactly
+        queue.write(frame)
+        while gathered := queue.read(length):
+            yield gathered
+    if rest := queue.read():
+        yield rest
+
+
+def _silence(seconds: float, like: av.AudioFrame) -> Iterator[av.AudioFrame]:
+    rate, length = like.sample_rate, round(seconds * like.sample_rate)
+    zero = b"\x80" if like.format.bits == 8 else b"\0"
+    for start in range(0, length, rate):
+        frame = av.AudioFrame(like.format, like.layout, min(rate, length - start))
+        frame.sample_rate = rate
+        for plane in frame.planes:
+            plane.update(zero * plane.buffer_size)
+        yield frame
+
+
+def _is_filler(packet: bytes) -> bool:
+    """Whether a packet is a tag between frames, or the zeros that end some MP3 files."""
+    rest = packet.lstrip(b"\0")
+    is_padding = len(packet) - len(rest) <= LONGEST_PADDING
+    return is_padding and (not rest or rest.startswith(TAGS))
 
 
 def _unreadable(error: av.FFmpegError, log: list[tuple[int, str, str]]) -> AudioError:
@@ -158,6 +162,12 @@ def _unreadable(error: av.FFmpegError, log: list[tuple[int, str, str]]) -> Audio
     if not complaints or "whitelist" in complaints[0]:
         return NotAudioError("not audio in any known format")
     return AudioError(f"damaged, or not audio: {complaints[0]}")
+
+
+def _output_format(decoded: av.AudioFormat, channels: int) -> str:
+    """Channels are interleaved. One is left as it is, which spares a short file a converter."""
+    packed = decoded.packed.name
+    return CONVERTED.get(packed, packed if channels > 1 else decoded.name)
 
 
 def _encoding(codec: av.Codec, sample_format: av.AudioFormat) -> str:

@@ -20,6 +20,7 @@ PLACEHOLDER_SIZES = (
 TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")  # what taggers add to a file of any format
 CHUNK_HEADER = 8
 LONGEST_OGG_PAGE = 27 + 255 + 255 * 255
+OGG_LAST_PAGE = 0x04  # the end-of-stream flag
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ def survey(stream: BinaryIO, size: int) -> Header:
         open_ended = _wav_is_open_ended(stream, size, ">" if start[:4] == b"RIFX" else "<")
         if open_ended and start[:4] == b"RIFX":
             raise AudioError("damaged: a big-endian WAV whose header was never finished")
+        _require_nothing_joined(stream, 8 + int.from_bytes(start[4:8], "little"), b"RIFF")
         return Header(suits_libsndfile=not open_ended, open_ended=open_ended)
     if start[:4] == b"OggS":
         _require_whole_last_page(stream, size)
@@ -43,7 +45,8 @@ def survey(stream: BinaryIO, size: int) -> Header:
     elif start[:4] == b"caff":
         _require_size(size, _end_of_caf_samples(stream))
     elif start[:4] == b"FORM" and start[8:11] == b"AIF":
-        _require_size(size, int.from_bytes(start[4:8], "big"))
+        _require_size(size, stated := int.from_bytes(start[4:8], "big"))
+        _require_nothing_joined(stream, 8 + stated, b"FORM")
     elif start[:4] == b"RIFF" and start[8:] == b"AVI ":
         _require_size(size, int.from_bytes(start[4:8], "little"))
     return Header(suits_libsndfile=start[:4] in (b"fLaC", b"riff", b"FORM"))
@@ -56,6 +59,12 @@ def _is_placeholder(stated: int) -> bool:
 def _require_size(size: int, stated: int) -> None:
     if size < stated and not _is_placeholder(stated):
         raise AudioError(f"damaged: cut short after {size:,} of {stated:,} bytes")
+
+
+def _require_nothing_joined(stream: BinaryIO, end: int, signature: bytes) -> None:
+    stream.seek(end)
+    if stream.read(len(signature)) == signature:
+        raise AudioError(f"damaged: a second file is joined on at byte {end:,}; join them with sox")
 
 
 def _end_of_caf_samples(stream: BinaryIO) -> int:
@@ -114,13 +123,13 @@ def _is_metadata(start: bytes, room: int, order: str) -> bool:
 
 
 def _require_whole_last_page(stream: BinaryIO, size: int) -> None:
-    # The end-of-stream flag would be simpler, but many recorders never set it.
+    # The end-of-stream flag alone would be simpler, but many recorders never set it.
     stream.seek(max(0, size - 2 * LONGEST_OGG_PAGE))
     tail = stream.read()
     page = tail[tail.rfind(b"OggS\0") :]
     if len(page) >= 27:
-        lengths = page[27 : 27 + page[26]]
-        after = page[27 + page[26] + sum(lengths) :]
-        if len(page) >= 27 + page[26] + sum(lengths) and (not after or after.startswith(TAGS)):
+        length = 27 + page[26] + sum(page[27 : 27 + page[26]])
+        after = page[length:]
+        if len(page) >= length and (not after or after.startswith(TAGS) or page[5] & OGG_LAST_PAGE):
             return
     raise AudioError("damaged: cut short inside an Ogg page")
