@@ -58,6 +58,8 @@ def test_tune_writes_settings_under_which_eval_shows_the_gain(labelled):
         ("eval a.wav a.txt", "give labels with --reference"),
         ("plot a.wav -o a.wav", "unknown picture format"),
         ("plot a.wav --start 99", "a.wav: ends at"),
+        ("tune . --overwrite -o a.wav", "named like a recording"),
+        ("tune . -o .", "is a folder"),
         ("eval a.wav -r missing", "missing: No such file"),
         ("eval a.wav --tier words", "no tier 'words', only turn"),
     ],

@@ -188,3 +188,15 @@ def test_a_dask_cluster_finishes_though_a_worker_is_killed(tmp_path, archive):
         assert victim not in client.processing()
     assert process.returncode == 0
     assert contents(tmp_path) == expected
+
+
+def test_the_outputs_name_is_never_belied(tmp_path):
+    first, second = save(tmp_path / "in/a.wav"), save(tmp_path / "in/b.WAV")
+    before = contents(tmp_path)
+    with pytest.raises(vad.VadError, match="named like a recording"):
+        label_files(first, second, overwrite=True)
+    with pytest.raises(vad.VadError, match=r"all\.csv: .* the output is a folder"):
+        label_files(tmp_path / "in", tmp_path / "all.csv")
+    assert contents(tmp_path) == before
+    label_files(first, tmp_path / "a.tsv")
+    assert (tmp_path / "a.tsv").read_text().count("\t") == 6

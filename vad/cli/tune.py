@@ -25,8 +25,10 @@ def command(
 ) -> int:
     """Find the threshold and durations that suit labelled recordings."""
     from vad.offline.atomic import require_new, write_text
+    from vad.offline.inputs import require_not_audio
     from vad.offline.tuning import CANDIDATES, tune
 
+    require_not_audio(output)
     require_new(output, overwrite)
     with _files.progress_bar("Listening") as progress:
         tuning = tune(audio, config=config, on_progress=progress, **options)

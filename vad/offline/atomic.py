@@ -46,6 +46,8 @@ def encoded(text: str) -> bytes:
 
 
 def require_new(target: Path, overwrite: bool) -> None:
+    if target.is_dir():
+        raise VadError(f"{target}: is a folder, but the output here must be a file")
     if target.is_file() and not overwrite:
         raise VadError(f"{target}: already exists; --overwrite replaces it")
 

@@ -47,17 +47,22 @@ def is_one_file(paths: list[Path]) -> bool:
 def is_output_folder(paths: list[Path], output: AnyPath) -> bool:
     """Whether `output` stands for a folder, as it must unless there is one input file."""
     target = Path(output)
-    if is_one_file(paths) and not (target.is_dir() or os.fspath(output).endswith(("/", os.sep))):
-        require_not_input(target, paths)
+    if target.is_dir():
+        return True
+    is_marked = os.fspath(output).endswith(("/", os.sep))
+    if is_one_file(paths) and not is_marked:
+        if target.exists() and paths[0].exists() and target.samefile(paths[0]):
+            raise VadError(f"{target}: is an input, so it cannot be the output")
         return False
-    if target.exists() and not target.is_dir():
+    if target.exists():
         raise VadError(f"{target}: is a file, but the output here must be a folder")
     return True
 
 
-def require_not_input(target: Path, paths: list[Path]) -> None:
-    if target.exists() and any(path.exists() and path.samefile(target) for path in paths):
-        raise VadError(f"{target}: is an input, so it cannot be the output")
+def require_not_audio(target: Path) -> None:
+    """Keep text from replacing a recording, as `--overwrite -o *.wav` would have it do."""
+    if target.suffix.lower() in AUDIO_SUFFIXES:
+        raise VadError(f"{target}: is named like a recording, but the output here is text")
 
 
 def find_recordings(

@@ -20,6 +20,7 @@ from vad.offline.inputs import (
     find_recordings,
     is_one_file,
     is_output_folder,
+    require_not_audio,
 )
 from vad.offline.labels import FORMAT_OF_SUFFIX, FORMATS, Format
 from vad.offline.labels.model import Labels
@@ -93,8 +94,15 @@ class _FileWriter:
     ) -> None:
         self._output = Path(output)
         self._is_folder = is_output_folder(inputs, output)
+        suffix = self._output.suffix.lower()
         if not self._is_folder:
-            format = format or FORMAT_OF_SUFFIX.get(self._output.suffix.lower())
+            require_not_audio(self._output)
+            format = format or FORMAT_OF_SUFFIX.get(suffix)
+        elif suffix in FORMAT_OF_SUFFIX and not self._output.is_dir():
+            raise ConfigError(
+                f"{output}: for several recordings the output is a folder; to get one file, "
+                "redirect standard output with --format rttm, csv or jsonl"
+            )
         self._format = _format(format)
         self._overwrite = overwrite
         self._report = report

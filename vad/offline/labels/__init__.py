@@ -25,7 +25,8 @@ FORMATS = {
     "csv": Format(".csv", table.write_csv, names_recording=True, header=table.CSV_HEADER),
     "jsonl": Format(".jsonl", jsonl.write, names_recording=True),
 }
-FORMAT_OF_SUFFIX = {form.suffix.lower(): name for name, form in FORMATS.items()} | {".tsv": "csv"}
+FORMAT_OF_SUFFIX = {form.suffix.lower(): name for name, form in FORMATS.items()}
+FORMAT_OF_SUFFIX[".tsv"] = "audacity"  # the one that is written with tabs
 
 
 def read_labels(path: Path) -> list[Interval]:
