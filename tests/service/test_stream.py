@@ -28,6 +28,17 @@ def test_wall_follows_the_system_clock_when_the_sound_card_drifts():
         assert event.wall - 2e9 == pytest.approx(event.time * drift, abs=0.003)
 
 
+def test_empty_chunks_do_not_hold_speech_open():
+    sent = []
+    publisher = SimpleNamespace(send=lambda _topic, message: sent.append(message))
+    stream = Stream("mic", 16000, vad.Config(), publisher, None)
+    stream.feed(talking(), 16000, 0)
+    for _ in range(30):
+        stream.feed(talking()[:0], 16000, 0)
+        stream.tick()
+    assert [m.reason for m in sent if isinstance(m, wire.SilenceMessage)] == ["input_lost"]
+
+
 def test_microphone_time_includes_the_gaps():
     source = [Chunk(talking(1.2), 16000, 102.0), Gap(), Gap(), Chunk(talking(1.2), 16000, 112.0)]
     events = list(events_across_gaps([*source, Gap()], None))

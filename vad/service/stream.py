@@ -48,6 +48,8 @@ class Stream:
 
     def feed(self, samples: np.ndarray, rate: int, wall: float) -> None:
         """Take the next samples, of which the last was captured at Unix time `wall`."""
+        if not len(samples):  # no sign of life, or empty messages could hold speech open for ever
+            return
         self.idle_ticks = 0
         if self.input == "paused":
             return
