@@ -21,7 +21,6 @@ from vad.service.ingest_wire import (
     LONGEST_HEADER,
     LONGEST_MESSAGE,
     QUEUED_MESSAGES,
-    SOCKET_BUFFER,
     Audio,
     End,
     Reply,
@@ -60,7 +59,6 @@ class Ingest:
             endpoint,
             router_mandatory=True,  # a reply to a sender that is gone then says so
             rcvhwm=QUEUED_MESSAGES,
-            rcvbuf=SOCKET_BUFFER,
             sndhwm=max(1000, 2 * max_streams),
             maxmsgsize=LONGEST_FRAME,
         )

@@ -8,9 +8,9 @@ LONGEST_MESSAGE = 2**18  # bytes; detecting more at once would hold up the other
 LONGEST_HEADER = 1024
 EXPIRY_SECONDS = 10  # without a message, after which a stream is closed and its name is free
 
-# Small queues at both ends make a fast sender wait, where large ones would hide minutes of audio.
+# At each end. Longer queues hide more audio; shorter ones cost thread switches. The kernel sizes
+# its own buffers, because with small ones TCP drops packets even on loopback.
 QUEUED_MESSAGES = 128
-SOCKET_BUFFER = 2**17
 
 
 class Request(msgspec.Struct, tag_field="type", forbid_unknown_fields=True):

@@ -13,7 +13,7 @@ from vad.audio.pcm import ENCODINGS
 from vad.core.errors import AudioError, VadError
 from vad.core.text import printable
 from vad.service import wire
-from vad.service.ingest_wire import QUEUED_MESSAGES, SOCKET_BUFFER, Audio, End, Reply, Sync
+from vad.service.ingest_wire import QUEUED_MESSAGES, Audio, End, Reply, Sync
 from vad.service.sockets import KeyFolder, connect
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,6 @@ class Sender:
             endpoint,
             keys,
             sndhwm=QUEUED_MESSAGES,
-            sndbuf=SOCKET_BUFFER,
             sndtimeo=round(1000 * timeout),
             rcvhwm=0,
         )
