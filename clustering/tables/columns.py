@@ -79,10 +79,11 @@ def _position(wanted: str, names: list[str]) -> int:
 def _reasons_to_ignore(table: Table, columns: list[list[str]]) -> dict[int, str]:
     reasons = {}
     for index, (name, cells) in enumerate(zip(table.names, columns, strict=True)):
-        filled = list(filter(str.strip, cells))
+        sample = cells[:: len(cells) // SAMPLE_CELLS + 1]
+        filled = list(filter(str.strip, sample)) or list(filter(str.strip, cells))
         if not filled:
             reasons[index] = "empty" if name else ""
-        elif not are_mostly_numbers(filled[:: len(filled) // SAMPLE_CELLS + 1]):
+        elif not are_mostly_numbers(filled):
             reasons[index] = "not numbers"
         elif IDENTIFIER.fullmatch(name):
             reasons[index] = "an identifier"
@@ -116,7 +117,7 @@ def _numbers(cells: list[str], mark: str) -> np.ndarray:
     if other_mark not in text and "_" not in text:
         plain = cells if mark == "." else [cell.replace(",", ".") for cell in cells]
         with suppress(ValueError):
-            if not np.isinf(values := np.array(plain, float)).any():
+            if not np.isinf(values := np.fromiter(map(float, plain), float, len(cells))).any():
                 return values
     values = np.full(len(cells), np.nan)
     for row, cell in enumerate(cells):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import zip_longest
+from operator import itemgetter
 
 from clustering.errors import ClusteringError
 from clustering.tables.delimiter import find_delimiter, reader
@@ -30,15 +31,14 @@ class Table:
     encoding: str  # used for the output too, so that even a wrong guess changes no text
 
     def column(self, index: int) -> list[str]:
-        return [self.rows[row][index] for row in self.data]
+        return list(map(itemgetter(index), map(self.rows.__getitem__, self.data)))
 
     def line_of(self, data_index: int) -> int:
         return self.line_numbers[self.data[data_index]]
 
     def lines_left_out(self) -> list[int]:
-        used = {*self.data, self.header}
-        rows = enumerate(zip(self.rows, self.line_numbers, strict=True))
-        return [line for index, (cells, line) in rows if index not in used and filled(cells)]
+        others = set(range(len(self.rows))).difference(self.data, [self.header])
+        return [self.line_numbers[index] for index in sorted(others) if filled(self.rows[index])]
 
     def with_column(self, name: str, cells: Iterable[str]) -> bytes:
         """Return the file with one more column, which has a cell for each row of data."""
