@@ -41,17 +41,18 @@ class _LibsndfileDecoder:
 
     def blocks(self) -> Iterator[np.ndarray]:
         dtype = DEEP_TYPES.get(self._file.subtype, "int16")
-        frames = 0
-        try:
-            while len(block := self._file.read(SAMPLES_PER_READ // self.channels, dtype)):
-                frames += len(block)
-                yield block
-        except soundfile.LibsndfileError as error:
-            raise AudioError(
-                f"damaged after {frames / self.sample_rate:.1f} s: {error.error_string}"
-            ) from None
-        if frames < self._file.frames:
-            raise cut_short(frames / self.sample_rate, self._file.frames / self.sample_rate)
+        frames, promised = 0, self._file.frames
+        while frames < promised:
+            try:
+                block = self._file.read(SAMPLES_PER_READ // self.channels, dtype)
+            except soundfile.LibsndfileError as error:
+                raise AudioError(
+                    f"damaged after {frames / self.sample_rate:.1f} s: {error.error_string}"
+                ) from None
+            if len(block) == 0:
+                raise cut_short(frames / self.sample_rate, promised / self.sample_rate)
+            frames += len(block)
+            yield block
 
     def close(self) -> None:
         self._file.close()

@@ -13,16 +13,18 @@ from vad.core.errors import VadError
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Give a hidden path at which to build a file or folder, then move that to `target`."""
-    if os.path.exists(target) and not (target.is_file() or target.is_dir()):  # noqa: PTH110
-        yield target  # such as /dev/null, which must not be replaced
-        return
-    if os.path.islink(target):  # noqa: PTH114 - these two do not raise on a name that is too long
-        target = target.resolve()
+    if os.path.lexists(target):  # unlike Path's methods, it bears a name that is too long
+        if target.exists() and not (target.is_file() or target.is_dir()):
+            yield target  # such as /dev/null, which must not be replaced
+            return
+        if target.is_symlink():
+            target = target.resolve()
     # The same name on every run, so that the next run clears what a killed one left.
     digest = hashlib.blake2b(os.fsencode(target.name), digest_size=8).hexdigest()
     partial = target.with_name(f".{digest}.partial")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        if not target.parent.is_dir():
+            target.parent.mkdir(parents=True, exist_ok=True)
         _remove(partial)
         yield partial
         if partial.is_dir():
@@ -53,7 +55,9 @@ def require_new(target: Path, overwrite: bool) -> None:
 
 
 def _remove(path: Path) -> None:
+    if not os.path.lexists(path):
+        return
     if path.is_dir():
         shutil.rmtree(path)
     else:
-        path.unlink(missing_ok=True)
+        path.unlink()

@@ -34,7 +34,7 @@ class Track:
         samples = take_channel(block, self.channel)
         self._collect(self.detector.feed(samples))
         self._frames += len(samples)
-        if self._peak < TOO_QUIET and len(samples):
+        if not self.segments and self._peak < TOO_QUIET and len(samples):
             self._peak = max(self._peak, float(np.abs(full_scale(samples)).max()))
 
     def finish(self) -> None:
