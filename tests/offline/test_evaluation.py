@@ -109,3 +109,16 @@ def test_tuning_needs_two_files_and_some_speech(tmp_path):
         tuning.tune(labelled(tmp_path, [WHOLE_TURN]))
     with pytest.raises(vad.VadError, match="both speech and pauses"):
         tuning.tune(labelled(tmp_path, [[], []]))
+
+
+@pytest.mark.parametrize("format", ["rttm", "csv", "jsonl"])
+def test_recordings_with_nearly_the_same_name_keep_their_own_labels(tmp_path, format):
+    save(tmp_path / "in/take 1.wav")
+    save(tmp_path / "in/Take_1.wav", np.roll(demo_samples(), 12000))
+    silent = save(tmp_path / "in/take\N{NO-BREAK SPACE}1.wav", np.zeros(160000))
+    with (tmp_path / "all").open("wb") as stream:
+        label_files(tmp_path / "in", stream, format=format)
+    result = evaluate(tmp_path / "in", LabelSource(tmp_path / "all"))
+    assert len(result.scores) == 2
+    assert result.total.error == pytest.approx(0, abs=1e-9)
+    assert "no labels under the name" in result.report.failed[silent]

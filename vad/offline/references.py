@@ -1,8 +1,10 @@
 """Pairing recordings with label files, and taking the speech from those."""
 
+import dataclasses
 import functools
 import logging
 import os
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection
@@ -51,6 +53,7 @@ class LabelSource:
         self._ignore = {text.casefold() for text in ignore}
         self._counted_pause_words: set[str] = set()
         self._listing = functools.cache(self._label_files_in)
+        self._spellings = functools.cache(_audio_spellings_in)
         self._read = functools.lru_cache(maxsize=4)(_intervals_by_recording)
 
     def speech(self, recording: Recording, duration: float, is_only: bool) -> list[Segment]:
@@ -63,7 +66,7 @@ class LabelSource:
             intervals = _pick(by_recording, recording, path)
         else:
             intervals = next(iter(by_recording.values()), [])
-        speech = self._speech_of(intervals, path)
+        speech = self._speech_of(self._without_lookalikes(intervals, recording, path), path)
         if speech and speech[-1].start > duration + OVERRUN:
             raise VadError(
                 f"{path} has speech at {speech[-1].start:g} s, but the audio ends at "
@@ -88,6 +91,18 @@ class LabelSource:
                 raise
             logging.getLogger(__name__).warning("going on without a reference: %s", error)
             return None
+
+    def _without_lookalikes(
+        self, intervals: list[Interval], recording: Recording, path: Path
+    ) -> list[Interval]:
+        """Names match loosely, but rows for `take 1` are not for `Take_1` if both files exist."""
+        own = {recording.path.name, recording.path.stem}
+        spellings = self._spellings(recording.path.parent)
+        others = {other for name in own for other in spellings.get(_plain(name), ())} - own
+        kept = [each for each in intervals if posixpath.basename(each.recording) not in others]
+        if intervals and not kept:
+            raise _no_labels(recording, path)
+        return kept
 
     def _speech_of(self, intervals: list[Interval], path: Path) -> list[Segment]:
         if self._tier is not None and intervals:
@@ -146,7 +161,7 @@ def _intervals_by_recording(path: Path) -> dict[str, list[Interval]]:
     name = ""
     for interval in read_labels(path):
         name = interval.recording or name  # people name the file only on its first row
-        by_recording[_plain(name)].append(interval)
+        by_recording[_plain(name)].append(dataclasses.replace(interval, recording=name))
     return by_recording
 
 
@@ -161,7 +176,20 @@ def _pick(
     alike = [name for name in by_recording if _without_folder_or_format(name) == stem]
     if len(alike) == 1 and not recording.has_namesake:
         return by_recording[alike[0]]
-    raise VadError(f"{path} has no labels under the name {recording.id!r}")
+    raise _no_labels(recording, path)
+
+
+def _no_labels(recording: Recording, path: Path) -> VadError:
+    return VadError(f"{path} has no labels under the name {recording.id!r}")
+
+
+def _audio_spellings_in(folder: Path) -> dict[str, set[str]]:
+    spellings = defaultdict(set)
+    for path in folder.iterdir():
+        if path.suffix.lower() in AUDIO_SUFFIXES:
+            for name in (path.name, path.stem):
+                spellings[_plain(name)].add(name)
+    return spellings
 
 
 def _names(recording: Recording) -> list[str]:
