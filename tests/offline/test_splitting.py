@@ -120,3 +120,9 @@ def test_someone_elses_manifest_is_not_replaced(tmp_path):
     with pytest.raises(vad.VadError, match="not a manifest"):
         split_files(DEMO, tmp_path)
     assert manifest(tmp_path)[0]["text"] == "precious"
+
+
+def test_only_our_own_outputs_are_left_out_of_the_inputs(tmp_path):
+    inputs = [save(tmp_path / "a.speech.wav"), save(tmp_path / "best.clips/b.wav")]
+    assert split_files(tmp_path, tmp_path, join=True).done == inputs
+    assert split_files(tmp_path, tmp_path).done == inputs

@@ -107,7 +107,7 @@ def _walk(folder: Path, is_output: Callable[[str], bool], above: set[Path]) -> I
     """Yield paths relative to the folder. Links are followed, unless they lead in a circle."""
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         name = Path(entry.name)
-        if entry.name.startswith(".") or is_output(entry.name):
+        if entry.name.startswith(".") or is_output(entry.path):
             continue
         if not entry.is_dir():
             if name.suffix.lower() not in FORMAT_OF_SUFFIX:

@@ -23,7 +23,13 @@ from vad.offline.inputs import (
     find_recordings,
     is_output_folder,
 )
-from vad.offline.manifest import CLIPS_SUFFIX, gather_manifests, manifest_entry, write_manifest
+from vad.offline.manifest import (
+    CLIPS_SUFFIX,
+    MANIFEST,
+    gather_manifests,
+    manifest_entry,
+    write_manifest,
+)
 from vad.offline.recording import analyse
 from vad.offline.track import Track, why_empty
 
@@ -76,9 +82,11 @@ def split_files(
     return report
 
 
-def _is_output(name: str) -> bool:
+def _is_output(path: str) -> bool:
     """Keeps a second run from splitting the first one's clips, when they lie among the inputs."""
-    return name.endswith((CLIPS_SUFFIX, JOINED_SUFFIX))
+    if path.endswith(JOINED_SUFFIX):
+        return Path(path.removesuffix(JOINED_SUFFIX)).suffix.lower() in AUDIO_SUFFIXES
+    return path.endswith(CLIPS_SUFFIX) and Path(path, MANIFEST).exists()
 
 
 @dataclass(frozen=True)
