@@ -10,7 +10,7 @@ from vad.cli._options import settings_options
 
 @click.command("plot")
 @click.argument("audio", type=_files.PATH)
-@click.option("--output", "-o", type=_files.PATH, help="A PNG, SVG, PDF or JPEG file. [AUDIO.png]")
+@click.option("--output", "-o", type=_files.PATH, help="PNG, SVG, PDF or JPEG. [./AUDIO.png]")
 @click.option("--start", default=0.0, metavar="SECONDS", help="Show from this time.")
 @click.option("--end", default=math.inf, metavar="SECONDS", help="Show up to this time.")
 @_files.one_channel_option

@@ -40,7 +40,8 @@ def command(
     click.echo(f"gain:                     {100 * (before - after):5.1f} points")
     if tuning.config == config:
         click.echo("Tuning does not help here, so the settings stay as they were.")
-    for name in CANDIDATES:
-        click.echo(f"{name} = {getattr(tuning.config, name)}  (was {getattr(config, name)})")
-    click.echo(f"Use them with --config {output}")
+    else:
+        for name in CANDIDATES:
+            click.echo(f"{name} = {getattr(tuning.config, name)}  (was {getattr(config, name)})")
+        click.echo(f"Use them with --config {output}")
     return _files.summarise(tuning.report, "tuned on")
