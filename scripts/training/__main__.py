@@ -20,7 +20,7 @@ POSITIVE = click.IntRange(min=1)
 @click.command(context_settings={"show_default": True})
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("weights", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--steps", default=4400, type=POSITIVE)
+@click.option("--steps", default=3200, type=POSITIVE)
 @click.option("--batch", default=48, type=POSITIVE, help="Ten-second scenes in a step.")
 @click.option("--seed", default=0, type=click.IntRange(min=0))
 @click.option(

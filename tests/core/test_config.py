@@ -43,6 +43,8 @@ def test_a_preset_changes_the_segments(tmp_path):
     lengths = [float(line.split()[1]) - float(line.split()[0]) for line in lines]
     assert len(lengths) == 2
     assert 27 <= lengths[0] <= 30
+    lifted = run_vad("label", tmp_path / "long.wav", "--preset=transcription", "--max-speech=inf")
+    assert len(lifted.stdout.splitlines()) == 1
 
 
 def test_unknown_preset():

@@ -13,7 +13,7 @@ from tests.support import DEMO, DEMO_SPEECH, demo_samples, error_line, run_vad
 from vad.core import arithmetic
 from vad.core.jit import struct
 from vad.core.speech import bands, matrix, shape
-from vad.core.speech.weights import BUNDLED
+from vad.core.speech.weights import BUNDLED, load_weights
 
 
 def test_the_kernels_give_the_trained_networks_levels():
@@ -126,6 +126,20 @@ def test_weights_that_do_not_fit(tmp_path, changes, cause):
     path = changed_weights(tmp_path / "own.npz", **changes)
     with pytest.raises(vad.ConfigError, match=f"own.npz: .*{cause}"):
         vad.Detector(config=vad.Config(weights=path))
+
+
+def test_damaged_weights_are_refused_or_whole(tmp_path):
+    np.savez_compressed(tmp_path / "whole.npz", **np.load(BUNDLED))
+    whole = (tmp_path / "whole.npz").read_bytes()
+    refused = 0
+    for place in [*range(0, 300, 5), *range(len(whole) - 300, len(whole), 5)]:
+        path = tmp_path / f"{place}.npz"
+        path.write_bytes(whole[:place] + b"\xff" + whole[place + 1 :])
+        try:
+            assert load_weights(str(path)).tobytes() == load_weights(None).tobytes()
+        except vad.ConfigError:
+            refused += 1
+    assert refused > 30
 
 
 @pytest.mark.parametrize(("path", "cause"), [(DEMO, "not a weights file"), ("no.npz", "No such")])

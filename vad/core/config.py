@@ -1,5 +1,6 @@
 """The detector's settings. Their defaults live here and nowhere else."""
 
+import math
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
@@ -36,6 +37,8 @@ class Config:
             raise ConfigError(f"threshold must be above 0 and below 1, not {self.threshold!r}")
         _require_duration("min_speech", self.min_speech, 0)
         _require_duration("min_silence", self.min_silence, 0)
+        if self.max_speech == math.inf:  # how a flag or a file lifts a preset's limit
+            object.__setattr__(self, "max_speech", None)
         if self.max_speech is not None:
             # A cut needs a block on each side of the shortest speech.
             _require_duration("max_speech", self.max_speech, self.min_speech + 2 * BLOCK_SECONDS)

@@ -2,6 +2,7 @@
 
 import functools
 import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ def load_weights(path: str | None) -> np.ndarray:
         raise ConfigError(f"weights {path}: {error.strerror}") from None
     except ConfigError as error:
         raise ConfigError(f"weights {path}: {error}") from None
-    except (zipfile.BadZipFile, ValueError, EOFError):
+    except (zipfile.BadZipFile, zlib.error, ValueError, TypeError, EOFError, RuntimeError):
         raise ConfigError(f"weights {path}: not a weights file (.npz), or a damaged one") from None
 
 
