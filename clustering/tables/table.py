@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import zip_longest
+from math import inf
 from operator import itemgetter
 
 from clustering.errors import ClusteringError
@@ -15,6 +16,7 @@ from clustering.tables.rows import filled, first_row, is_footer, is_note, is_uni
 
 MOST_BYTES = 250_000_000  # as Python strings, cells take about twenty times their size in the file
 SAMPLE_ROWS = 100
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 @dataclass
@@ -57,8 +59,11 @@ def read_table(content: bytes, has_header: bool | None = None) -> Table:
 
     if len(content) > MOST_BYTES:
         raise ClusteringError(f"larger than {MOST_BYTES // 10**6} MB; use the Python interface")
-    if (match := from_bytes(content).best()) is None:
-        raise ClusteringError("not a text file; save a spreadsheet as CSV first")
+    # These options make it go by what decodes, and not by what looks like prose. Numbers never do,
+    # so a valid UTF-8 "€" among them would be taken for Chinese.
+    match = from_bytes(content, cp_isolation=ENCODINGS, steps=1, chunk_size=1, threshold=inf).best()
+    if match is None or "\0" in str(match):
+        raise ClusteringError("not a text file, or one with NUL bytes; save it as CSV in UTF-8")
     lines = re.sub(r"\r+\n?", "\n", str(match)).rstrip("\x1a").split("\n")
     encoding = "utf_8_sig" if match.bom and match.encoding == "utf_8" else match.encoding
     if not any(map(str.strip, lines)):

@@ -54,6 +54,24 @@ def test_text_comes_back_unchanged(encoding):
     assert table.with_column("c", "011") == expected.encode(encoding)
 
 
+@pytest.mark.parametrize("rows", [3, 500])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_few_signs_among_numbers_are_read_exactly(encoding, rows):
+    for name, unit in [("°C", ""), ("Größe", ""), ("m²", ""), ("price", " €"), ("price", " £")]:
+        text = f"{name},y\n" + "".join(f"{1.5 * row}{unit},{row % 7}\n" for row in range(rows))
+        found = read_features(read_table(text.encode(encoding)))
+        assert (found.names, found.values[2].tolist()) == ([name, "y"], [3, 2])
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "shift_jis", "gbk"])
+def test_other_code_pages_keep_their_numbers_and_their_bytes(encoding):
+    word = "да…"
+    table = read_table(f"{word},x\n{word},1.5\n{word},2\n".encode(encoding))
+    assert read_features(table).values.tolist() == [[1.5], [2]]
+    expected = f"{word},x,c\n{word},1.5,0\n{word},2,1\n"
+    assert table.with_column("c", "01") == expected.encode(encoding)
+
+
 @pytest.mark.parametrize(
     ("text", "names", "values"),
     [
