@@ -53,9 +53,7 @@ class MiniBatchKMeans(CenterEstimator):
         else:
             self._start(rows := as_rows(X), generator(self.random_state))
             self._remember_columns(X, rows)
-        self.cluster_centers_ = (
-            self.cluster_centers_.copy()
-        )  # the caller may have kept the old ones
+        self.cluster_centers_ = self.cluster_centers_.copy()  # the caller may hold the old ones
         self._learn(rows)
         self._label(rows)
         return self

@@ -71,9 +71,8 @@ def table(
     model.labels_ = labels = first_rows.argsort().argsort()[found]
 
     cells = np.full(len(data.is_complete), "", dtype=object)
-    cells[data.is_complete] = np.array([str(label) for label in range(len(first_rows))], object)[
-        labels
-    ]
+    label_texts = np.array([str(label) for label in range(len(first_rows))], object)
+    cells[data.is_complete] = label_texts[labels]
     content = data.table.with_column(_unused_name(data.table.names), cells)
     if output:
         write_file(output, content)
