@@ -1,5 +1,6 @@
 """Remote streams."""
 
+import contextlib
 import json
 import random
 import signal
@@ -197,6 +198,7 @@ def test_each_refusal_has_a_reason_that_the_sender_sees(hub, cleanup):
         reply = dealer.reply()
         assert reply["type"] == "refused"
         assert reason in reply["reason"]
+        assert reply["stream"] == header.get("stream", "a")
     dealer.send(type="end", stream="taken")
     assert "already in use" in dealer.reply()["reason"]
 
@@ -215,11 +217,53 @@ def test_refused_audio_closes_speech_and_begins_a_new_run(hub, tap, cleanup):
     dealer.audio()
     listener.read()
     runs = set()
-    for pcm, header in [(b"odd", {}), (np.float32("nan").tobytes(), {"encoding": "f32le"})]:
+    nan = np.float32("nan").tobytes()
+    for pcm, header in [(b"odd", {}), (nan, {"encoding": "f32le"}), (b"", {"channels": 0})]:
         dealer.audio(talking().tobytes())
         dealer.audio(pcm, **header)
         runs.add(listener.until(type="silence", reason="input_lost")["run"])
-    assert len(runs) == 2
+    assert len(runs) == 3
+
+
+def test_a_name_can_be_opened_again_after_a_refusal(hub, tap):
+    daemon = hub()
+    listener = tap(daemon.publish)
+    with vad.Sender(daemon.ingest) as sender:
+        stream = sender.open("a", 16000)
+        listener.read()
+        with contextlib.suppress(vad.VadError):
+            stream.send(np.full(100_000, np.nan))
+        with pytest.raises(vad.VadError, match="NaN"):
+            stream.end()
+        sender.open("a", 16000).send(demo_pcm())
+    listener.until(ended="end_of_input")
+    listener.until(ended="end_of_input")
+    assert as_events(listener.events()) == library_events(demo_pcm())
+
+
+def test_one_refused_stream_costs_the_others_nothing(hub, tap):
+    daemon = hub()
+    listener, sender = tap(daemon.publish), vad.Sender(daemon.ingest)
+    bad, good = sender.open("bad", 16000), sender.open("good", 16000)
+    listener.read()
+    bad.send(np.full(100, np.nan))
+    good.send(talking())
+    with pytest.raises(vad.VadError, match="NaN"):
+        sender.close()
+    assert listener.until(stream="good", type="silence")["reason"] == "end_of_input"
+
+
+def test_a_sender_reads_chunks_as_a_detector_does(hub, tap):
+    daemon = hub()
+    listener = tap(daemon.publish)
+    with vad.Sender(daemon.ingest) as sender:
+        stream = sender.open("a", 16000)
+        listener.read()
+        with pytest.raises(vad.AudioError, match=r"pass samples\.T"):
+            stream.send(np.zeros((2, 512), np.int16))
+        stream.send(memoryview(demo_pcm().tobytes()))
+    listener.until(ended="end_of_input")
+    assert as_events(listener.events()) == library_events(demo_pcm())
 
 
 def malformed_messages(choose, valid):

@@ -23,6 +23,7 @@ from vad.service.ingest_wire import (
     QUEUED_MESSAGES,
     Audio,
     End,
+    Named,
     Reply,
     Sync,
 )
@@ -113,7 +114,7 @@ class Ingest:
         remote.samples += len(samples)
 
     def _obey(self, sender: bytes, header: bytes, pcm: bytes) -> None:
-        request = _parse(header)
+        request: Audio | End | Sync = _parse(header, Audio | End | Sync)
         wire.require_name(request.stream)
         if isinstance(request, Sync):
             self._syncing[sender] = request.stream
@@ -174,7 +175,7 @@ class Ingest:
 
     def _refuse(self, sender: bytes, header: bytes, reason: str) -> None:
         try:
-            name = _parse(header).stream
+            name = _parse(header, Named).stream
         except VadError:
             name = None
         remote = self._by_name.get(name or "")
@@ -193,12 +194,12 @@ class Ingest:
         return True
 
 
-def _parse(header: bytes) -> Audio | End | Sync:
+def _parse(header: bytes, kind: Any) -> Any:
     if len(header) > LONGEST_HEADER:
         raise VadError(
             f"a message must start with a line of JSON of at most {LONGEST_HEADER} bytes"
         )
-    return wire.decode(header, Audio | End | Sync)
+    return wire.decode(header, kind)
 
 
 def _allow_a_descriptor_for_each_sender() -> None:

@@ -6,6 +6,7 @@ import msgspec
 
 LONGEST_MESSAGE = 2**18  # bytes; detecting more at once would hold up the other streams
 LONGEST_HEADER = 1024
+MOST_CHANNELS = 64
 EXPIRY_SECONDS = 10  # without a message, after which a stream is closed and its name is free
 
 # At each end. Longer queues hide more audio; shorter ones cost thread switches. The kernel sizes
@@ -21,7 +22,7 @@ class Request(msgspec.Struct, tag_field="type", forbid_unknown_fields=True):
 
 class Audio(Request, tag="audio"):
     rate: int
-    channels: Annotated[int, msgspec.Meta(ge=1, le=64)] = 1
+    channels: Annotated[int, msgspec.Meta(ge=1, le=MOST_CHANNELS)] = 1
     encoding: str = "s16le"
 
 
@@ -31,6 +32,12 @@ class End(Request, tag="end"):
 
 class Sync(Request, tag="sync"):
     """Asks for a reply once the daemon has nothing else to do."""
+
+
+class Named(msgspec.Struct):
+    """As much of a faulty request as it takes to tell its sender which stream is meant."""
+
+    stream: str
 
 
 class Reply(msgspec.Struct, omit_defaults=True):

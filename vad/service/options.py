@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from vad.audio.pcm import ENCODINGS
 from vad.core.errors import ConfigError
 from vad.core.settings import require_known, setting
+from vad.service.ingest_wire import MOST_CHANNELS
 from vad.service.wire import DEFAULT_ENDPOINT, require_name
 
 STANDARD_INPUT = "-"
@@ -29,7 +30,7 @@ class InputOptions:
     def __post_init__(self) -> None:
         require_name(self.name)
         require_known(self.encoding, ENCODINGS, "encoding")
-        _require_range("channels", self.channels, 1, 64)
+        _require_range("channels", self.channels, 1, MOST_CHANNELS)
         if self.rate is not None:
             _require_range("rate", self.rate, 1_000, 768_000)
         if self.fast and self.input is None:

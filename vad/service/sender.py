@@ -13,7 +13,7 @@ from vad.audio.pcm import ENCODINGS
 from vad.core.errors import AudioError, VadError
 from vad.core.text import printable
 from vad.service import wire
-from vad.service.ingest_wire import QUEUED_MESSAGES, Audio, End, Reply, Sync
+from vad.service.ingest_wire import MOST_CHANNELS, QUEUED_MESSAGES, Audio, End, Reply, Sync
 from vad.service.sockets import KeyFolder, connect
 
 log = logging.getLogger(__name__)
@@ -31,6 +31,10 @@ _ENCODING_OF = {np.dtype(encoding.dtype): name for name, encoding in ENCODINGS.i
 
 class RefusedError(VadError):
     """The daemon refused a stream or a message, for the reason given."""
+
+
+class NoAnswerError(VadError):
+    """The daemon is not there, or is stuck."""
 
 
 class Sender:
@@ -70,11 +74,17 @@ class Sender:
 
     def close(self, reason: EndReason = "end_of_input") -> None:
         """End every stream, wait until the daemon has all of their audio, and disconnect."""
-        try:
+        errors = []
+        with self._socket:
             for stream in list(self._streams.values()):
-                stream.end(reason)
-        finally:
-            self._socket.close()
+                try:
+                    stream.end(reason)
+                except NoAnswerError:
+                    raise
+                except VadError as error:  # the other streams' audio can still arrive
+                    errors.append(error)
+        if errors:
+            raise errors[0]
 
     def abandon(self) -> None:
         """End every stream with the reason "shutdown", and give the daemon a moment to hear it."""
@@ -120,8 +130,8 @@ class Sender:
             if stream := self._streams.get(reply.stream):
                 stream._note(reply)
 
-    def _no_answer(self) -> VadError:
-        return VadError(
+    def _no_answer(self) -> NoAnswerError:
+        return NoAnswerError(
             f"no answer from {self._endpoint} for {self._timeout:g} s; "
             "is it a daemon's --ingest endpoint, and do the keys match?"
         )
@@ -163,6 +173,8 @@ class RemoteStream:
         try:
             self._sender._send(wire.encode(End(self.name, reason)))
             self._sender._wait(lambda: self._ended or self._refusal is not None)
+            if not self._ended:  # replies still to come would pass for the next stream's
+                self._sync(self._sender._timeout)
         finally:
             self._ended = True
             del self._sender._streams[self.name]
@@ -176,10 +188,13 @@ class RemoteStream:
 
     def _end_burst(self) -> None:
         if time.monotonic() - self._burst_began < BURST_SECONDS / 2:
-            self._synced = False
-            self._sender._send(wire.encode(Sync(self.name)))
-            self._sender._wait_at_most(SYNC_SECONDS, lambda: self._synced)
+            self._sync(SYNC_SECONDS)
         self._burst, self._burst_began = 0, time.monotonic()
+
+    def _sync(self, patience: float) -> None:
+        self._synced = False
+        self._sender._send(wire.encode(Sync(self.name)))
+        self._sender._wait_at_most(patience, lambda: self._synced)
 
     def _header(self, samples: np.ndarray) -> bytes:
         layout = samples.dtype, samples.shape[1:]
@@ -187,9 +202,13 @@ class RemoteStream:
             if samples.dtype not in _ENCODING_OF:
                 known = ", ".join(dtype.name for dtype in _ENCODING_OF)
                 raise AudioError(f"samples to send must be one of {known}, not {samples.dtype}")
-            if samples.ndim not in (1, 2):
-                raise AudioError(f"samples must be (n,) or (n, channels), not {samples.shape}")
             channels = samples.shape[1] if samples.ndim == 2 else 1
+            if samples.ndim not in (1, 2) or not 1 <= channels <= MOST_CHANNELS:
+                fix = "; pass samples.T" if channels > MOST_CHANNELS else ""
+                raise AudioError(
+                    f"samples must be (n,) or (n, channels), with at most {MOST_CHANNELS} "
+                    f"channels, not {samples.shape}{fix}"
+                )
             request = Audio(self.name, int(self.sample_rate), channels, _ENCODING_OF[samples.dtype])
             self._headers[layout] = wire.encode(request) + b"\n"
         return self._headers[layout]
@@ -213,6 +232,9 @@ class RemoteStream:
 
 
 def _as_array(chunk: Any) -> np.ndarray:
+    """Read a chunk as `vad.core.samples` does, which a sender cannot import without numba."""
+    if isinstance(chunk, memoryview) and chunk.format == "B":
+        chunk = chunk.tobytes()
     if not isinstance(chunk, bytes | bytearray):
         return np.asarray(chunk)
     if len(chunk) % 2:
