@@ -105,3 +105,12 @@ def test_levels_are_published_only_while_someone_watches(serve, tap, monologue):
     with tap(daemon.publish, "level/") as watcher:
         assert watcher.read()["topic"] == "level/mic/"
     wait_until(lambda: all(everything.read()["type"] == "state" for _ in range(2)))
+
+
+@pytest.mark.parametrize("arguments", [["status"], ["threshold", "0.7"]])
+def test_a_forgotten_endpoint_is_named(arguments):
+    assert f"{arguments[0]!r} is not an endpoint" in error_line(run_vad("control", *arguments))
+
+
+def test_the_action_is_status_unless_another_is_given(hub):
+    assert run_vad("control", hub().control, "--timeout", 30).stdout == "no streams\n"

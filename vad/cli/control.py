@@ -5,11 +5,14 @@ import click
 
 from vad.cli._service import keys_option, seconds
 from vad.core.text import printable
+from vad.service.endpoints import normal_endpoint
 
 
 @click.command()
-@click.argument("endpoint")
-@click.argument("action", type=click.Choice(["status", "pause", "resume", "threshold"]))
+@click.argument("endpoint", callback=lambda _context, _parameter, text: normal_endpoint(text))
+@click.argument(
+    "action", type=click.Choice(["status", "pause", "resume", "threshold"]), default="status"
+)
 @click.argument("value", type=float, required=False)
 @click.option("--stream", metavar="NAME", help="Only this stream, instead of all.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each stream.")
@@ -33,7 +36,7 @@ def command(
     """Ask a daemon for its status, pause or resume it, or set its threshold.
 
     ENDPOINT is the daemon's --control endpoint. VALUE is the new threshold. Every action prints
-    the streams as they then stand.
+    the streams as they then stand; the default, status, does nothing else.
     """
     from vad.service import wire
     from vad.service.control import Request, ask
