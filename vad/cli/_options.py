@@ -42,7 +42,7 @@ def settings_options(**more_tables: type) -> Callable[[Command], Command]:
 
         for settings in tables.values():
             for field in reversed(dataclasses.fields(settings)):
-                _flag(field)(with_settings)
+                flag_for(field)(with_settings)
         click.option(
             "--preset",
             "preset_name",
@@ -60,7 +60,7 @@ def settings_options(**more_tables: type) -> Callable[[Command], Command]:
     return decorate
 
 
-def _flag(field: dataclasses.Field[Any]) -> Callable[[Command], Command]:
+def flag_for(field: dataclasses.Field[Any]) -> Callable[[Command], Command]:
     name = field.name.replace("_", "-")
     help = field.metadata["help"]
     if field.type is bool:

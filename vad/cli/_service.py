@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import click
 
-from vad.cli._options import Command, _flag
+from vad.cli._options import Command, flag_for
 from vad.core.errors import ConfigError
 from vad.service.options import InputOptions
 
@@ -43,5 +43,5 @@ def with_one_input(options: Options) -> Options:
 def input_flags(command: Command) -> Command:
     """Give a command a flag for each field of `InputOptions`."""
     for field in reversed(dataclasses.fields(InputOptions)):
-        _flag(field)(command)
+        flag_for(field)(command)
     return command

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from numba import int64
 
+from vad.core.chunks import as_array, channels_of
 from vad.core.errors import AudioError
 from vad.core.jit import array_of, entry_point, kernel
-from vad.core.timing import SAMPLE_RATE
+from vad.core.timing import HIGHEST_RATE, LOWEST_RATE, SAMPLE_RATE
 
-LOWEST_RATE, HIGHEST_RATE = 1_000, 768_000
-MOST_CHANNELS = 64
 LARGEST_SAMPLE = np.float32(1e12)  # above any PCM held in floats, and its square still fits
 INT16_SCALE = 2.0**-15
 UNUSABLE_MESSAGE = "the audio holds NaN, infinite or absurdly large samples"
@@ -22,23 +21,13 @@ _INT16, _FLOAT32 = np.dtype(np.int16), np.dtype(np.float32)
 def mono(chunk: Any) -> np.ndarray:
     """Return a chunk as one contiguous channel of int16 PCM, or of float32 with full scale 1."""
     if type(chunk) is not np.ndarray:
-        chunk = _as_array(chunk)
+        chunk = as_array(chunk)
     dtype = chunk.dtype
     if dtype is not _INT16 and dtype is not _FLOAT32:
         chunk = _as_float32(chunk)
     if chunk.ndim != 1:
         chunk = _mixed(chunk)
     return np.ascontiguousarray(chunk)
-
-
-def _as_array(chunk: Any) -> np.ndarray:
-    if isinstance(chunk, memoryview) and chunk.format == "B":
-        chunk = chunk.tobytes()
-    if not isinstance(chunk, bytes | bytearray):
-        return np.asarray(chunk)
-    if len(chunk) % 2:
-        raise AudioError(f"bytes are 16-bit PCM, so their number must be even, not {len(chunk)}")
-    return np.frombuffer(chunk, _INT16)
 
 
 def _as_float32(samples: np.ndarray) -> np.ndarray:
@@ -56,17 +45,11 @@ def _as_float32(samples: np.ndarray) -> np.ndarray:
 
 
 def _mixed(frames: np.ndarray) -> np.ndarray:
-    if frames.ndim != 2 or frames.shape[1] == 0:
-        raise AudioError(f"samples must have the shape (n,) or (n, channels), not {frames.shape}")
-    if frames.shape[1] > MOST_CHANNELS:
-        raise AudioError(
-            f"samples must have the shape (n, channels), with at most {MOST_CHANNELS} channels, "
-            f"not {frames.shape}; pass samples.T"
-        )
-    if frames.shape[1] == 1:
+    channels = channels_of(frames)
+    if channels == 1:
         return frames[:, 0]
     mixed = np.empty(len(frames), _FLOAT32)
-    _mix_down[frames.dtype](np.ascontiguousarray(frames).ravel(), frames.shape[1], mixed)
+    _mix_down[frames.dtype](np.ascontiguousarray(frames).ravel(), channels, mixed)
     return mixed
 
 

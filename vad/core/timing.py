@@ -1,4 +1,7 @@
-"""The grid that the detector works on."""
+"""The grid that the detector works on, and the audio that can be brought to it."""
+
+LOWEST_RATE, HIGHEST_RATE = 1_000, 768_000
+MOST_CHANNELS = 64
 
 SAMPLE_RATE = 16_000
 BLOCK_SAMPLES = 256

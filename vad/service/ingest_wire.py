@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from vad.core.timing import MOST_CHANNELS
+
 LONGEST_MESSAGE = 2**18  # bytes; detecting more at once would hold up the other streams
 LONGEST_HEADER = 1024
-MOST_CHANNELS = 64
 EXPIRY_SECONDS = 10  # without a message, after which a stream is closed and its name is free
 
 # At each end. Longer queues hide more audio; shorter ones cost thread switches. The kernel sizes

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from vad.audio.pcm import ENCODINGS
 from vad.core.errors import ConfigError
 from vad.core.settings import require_known, setting
-from vad.service.ingest_wire import MOST_CHANNELS
+from vad.core.timing import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS
 from vad.service.wire import DEFAULT_ENDPOINT, require_name
 
 STANDARD_INPUT = "-"
@@ -32,7 +32,7 @@ class InputOptions:
         require_known(self.encoding, ENCODINGS, "encoding")
         _require_range("channels", self.channels, 1, MOST_CHANNELS)
         if self.rate is not None:
-            _require_range("rate", self.rate, 1_000, 768_000)
+            _require_range("rate", self.rate, LOWEST_RATE, HIGHEST_RATE)
         if self.fast and self.input is None:
             raise ConfigError("fast is for playing a file; give one with --input")
 

@@ -10,10 +10,11 @@ import numpy as np
 import zmq
 
 from vad.audio.pcm import ENCODINGS
+from vad.core.chunks import as_array, channels_of
 from vad.core.errors import AudioError, VadError
 from vad.core.text import printable
 from vad.service import wire
-from vad.service.ingest_wire import MOST_CHANNELS, QUEUED_MESSAGES, Audio, End, Reply, Sync
+from vad.service.ingest_wire import QUEUED_MESSAGES, Audio, End, Reply, Sync
 from vad.service.sockets import KeyFolder, connect
 
 log = logging.getLogger(__name__)
@@ -155,7 +156,7 @@ class RemoteStream:
         if self._ended:
             raise VadError(f"the stream {self.name!r} has ended")
         self._raise_if_refused()
-        samples = _as_array(chunk)
+        samples = as_array(chunk)
         header = self._header(samples)
         step = max(1, PIECE_BYTES * len(samples) // (samples.nbytes or 1))
         for start in range(0, len(samples) or 1, step):
@@ -202,13 +203,7 @@ class RemoteStream:
             if samples.dtype not in _ENCODING_OF:
                 known = ", ".join(dtype.name for dtype in _ENCODING_OF)
                 raise AudioError(f"samples to send must be one of {known}, not {samples.dtype}")
-            channels = samples.shape[1] if samples.ndim == 2 else 1
-            if samples.ndim not in (1, 2) or not 1 <= channels <= MOST_CHANNELS:
-                fix = "; pass samples.T" if channels > MOST_CHANNELS else ""
-                raise AudioError(
-                    f"samples must be (n,) or (n, channels), with at most {MOST_CHANNELS} "
-                    f"channels, not {samples.shape}{fix}"
-                )
+            channels = channels_of(samples)
             request = Audio(self.name, int(self.sample_rate), channels, _ENCODING_OF[samples.dtype])
             self._headers[layout] = wire.encode(request) + b"\n"
         return self._headers[layout]
@@ -229,14 +224,3 @@ class RemoteStream:
     def _raise_if_refused(self) -> None:
         if self._refusal is not None:
             raise RefusedError(f"the daemon refused {self.name!r}: {self._refusal}")
-
-
-def _as_array(chunk: Any) -> np.ndarray:
-    """Read a chunk as `vad.core.samples` does, which a sender cannot import without numba."""
-    if isinstance(chunk, memoryview) and chunk.format == "B":
-        chunk = chunk.tobytes()
-    if not isinstance(chunk, bytes | bytearray):
-        return np.asarray(chunk)
-    if len(chunk) % 2:
-        raise AudioError(f"bytes are 16-bit PCM, so their number must be even, not {len(chunk)}")
-    return np.frombuffer(chunk, "<i2")
