@@ -13,9 +13,9 @@ from vad.core.speech.shape import BANDS, CHANNELS, CONVOLUTIONS, MEMORY, SUMMARY
 # the mixture begins by giving the network's own probability. The weight has little room:
 # the network already knows how much has been said lately, and counting that twice costs accuracy.
 PRIOR = Prior(
-    blocks=200,
-    background_mean=(-4.0, -3.5, -2.0),
-    speech_mean=(3.0, 3.5, 4.5),
+    blocks=100,
+    background_mean=(-5.0, -3.5, -2.0),
+    speech_mean=(3.0, 3.5, 3.8),
     deviation=(2.5, 7**0.5, 2.8),
     speech_weight=(0.49, 0.5, 0.51),
 )
