@@ -13,7 +13,7 @@ import numpy as np
 from vad.core.jit import Record, kernel, struct
 from vad.core.timing import BLOCK_SECONDS
 
-MEMORY_SECONDS = 15
+MEMORY_SECONDS = 6
 KEPT = 1 - BLOCK_SECONDS / MEMORY_SECONDS  # share of the running sums that survives a block
 LARGEST_EXPONENT = 30.0  # keeps both shares above 0, and so the sums out of the slow subnormals
 
