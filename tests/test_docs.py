@@ -22,7 +22,7 @@ def examples(page):
     return [(language, code) for not_run, language, code in found if not not_run]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
     """A page's examples run in order, its Python ones in one process, beside talk.wav."""
     soundfile.write(tmp_path / "talk.wav", demo_samples(), 16000)

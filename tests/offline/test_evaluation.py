@@ -89,7 +89,7 @@ def test_tuning_learns_to_bridge_pauses_and_reads_each_file_once(tmp_path, monke
     monkeypatch.setattr(tuning, "analyse", lambda *a, **k: read.append(a[0]) or analyse(*a, **k))
     result = tuning.tune(labelled(tmp_path, [WHOLE_TURN] * 3))
     assert len(read) == 3
-    assert result.config.min_silence > 1
+    assert result.config.min_silence > 2 * vad.Config().min_silence
     assert result.held_out.error < 0.08 < result.before.error
     assert result.before.error == evaluate(tmp_path).total.error
     assert result.held_out.error == pytest.approx(
