@@ -74,6 +74,7 @@ def test_every_form_of_the_same_audio_gives_the_same_result(feature, rate, form)
     ("chunk", "cause"),
     [
         (np.append(np.zeros(900), np.nan), "NaN"),
+        (np.append(demo_samples(), np.nan), "NaN"),
         (np.array([[0, np.inf]]), "infinite"),
         (np.array([1e300]), "large"),
         (np.zeros((2, 1000)), r"samples\.T"),

@@ -125,10 +125,14 @@ class Detector:
         if len(samples) > self._room:
             self._make_room(len(samples))
         pcm, floats = (samples, _NO_FLOATS) if samples.itemsize == 2 else (_NO_PCM, samples)
+        before = self._states.tobytes() if len(floats) > pipeline.ONE_PIECE else None
         decisions = pipeline.advance(pcm, floats, self._states, self._weights, self._trace)
         if not decisions:
             return []
         if decisions == pipeline.UNUSABLE:
+            if before:
+                self._states.view(np.uint8)[:] = np.frombuffer(before, np.uint8)
+            self._state["traced"] = 0
             raise AudioError(UNUSABLE_MESSAGE)
         return self._reporter.events(self._rows())
 

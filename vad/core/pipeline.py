@@ -9,15 +9,16 @@ import numpy as np
 from vad.core import energy, gmm, segmenter
 from vad.core.config import Config
 from vad.core.jit import Record, array_of, entry_point, kernel, new_record, struct
-from vad.core.samples import INT16_SCALE, all_usable
+from vad.core.samples import INT16_SCALE, is_usable
 from vad.core.speech import faintness, network
 from vad.core.timing import BLOCK_SAMPLES, SILENT_LEVEL, WINDOW_SAMPLES
-
-UNUSABLE = -1  # what `advance` returns, with nothing changed, for samples that are not numbers
 
 # Unsigned indices spare numba the test for negative ones, which stops vectorisation.
 _BLOCK = np.uint64(BLOCK_SAMPLES)
 _ROOM = np.uint64(8 * BLOCK_SAMPLES)  # reading samples right after writing them stalls
+
+UNUSABLE = -1  # what `advance` returns on meeting a sample that is not a number
+ONE_PIECE = int(_ROOM - _BLOCK)  # a chunk up to this long is then refused before any is heard
 
 STATE = struct(
     buffer=(np.float32, int(_BLOCK + _ROOM)),  # the last block measured, then new samples
@@ -58,8 +59,6 @@ def _advance(
 
     One of `pcm` and `floats` is empty: both kinds then run the very same machine code.
     """
-    if not all_usable(floats):
-        return UNUSABLE
     state = states[0]
     state.traced = 0
     taken, total = np.uint64(0), np.uint64(len(pcm) + len(floats))
@@ -67,8 +66,9 @@ def _advance(
         count = min(_ROOM - state.filled, total - taken)
         if len(pcm):
             _append(pcm, taken, count, INT16_SCALE, state)
-        else:
-            _append(floats, taken, count, 1, state)
+        elif not _append(floats, taken, count, 1, state):
+            return UNUSABLE
+        state.filled += count
         taken += count
         if state.filled >= _BLOCK:
             _measure_blocks(state, weights[0], trace)
@@ -84,11 +84,14 @@ def _advance(
 
 
 @kernel
-def _append(samples: np.ndarray, first: int, count: int, scale: float, state: Record) -> None:
-    free = _BLOCK + state.filled
+def _append(samples: np.ndarray, first: int, count: int, scale: float, state: Record) -> bool:
+    """Copy samples to the buffer, and say whether all are usable: a second pass costs a sixth."""
+    free, usable = _BLOCK + state.filled, True
     for n in range(count):
-        state.buffer[free + n] = np.float32(scale) * np.float32(samples[first + n])
-    state.filled += count
+        sample = np.float32(scale) * np.float32(samples[first + n])
+        state.buffer[free + n] = sample
+        usable &= is_usable(sample)
+    return usable
 
 
 @kernel

@@ -83,15 +83,15 @@ def require_rate(sample_rate: object) -> None:
 
 
 @kernel
-def all_usable(samples: np.ndarray) -> bool:
-    usable = True
-    for n in range(len(samples)):
-        usable &= bool(abs(np.float32(samples[n])) <= LARGEST_SAMPLE)
-    return usable
+def is_usable(sample: np.float32) -> bool:
+    return bool(abs(sample) <= LARGEST_SAMPLE)
 
 
 def _all_usable(samples: np.ndarray) -> bool:
-    return all_usable(samples)
+    usable = True
+    for n in range(len(samples)):
+        usable &= is_usable(samples[n])
+    return usable
 
 
 @kernel
