@@ -86,12 +86,19 @@ def _exit_with_parent() -> None:
 @contextmanager
 def _interrupts_held() -> Iterator[None]:
     """Workers inherit this, so Ctrl-C brings no tracebacks from those that are still starting."""
-    if not hasattr(signal, "pthread_sigmask"):
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not (in_main_thread and hasattr(signal, "pthread_sigmask")):
         yield
         return
     resource_tracker.ensure_running()  # which, left to the first worker's start, lifts the hold
+    # The mask is this thread's alone: another could take the signal, and stop a start half-way.
+    held = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        signal.signal(signal.SIGINT, handler)
+    if held:
+        signal.raise_signal(signal.SIGINT)
