@@ -35,8 +35,10 @@ class Convolution(nn.Module):
             kernel.permute(0, 3, 1, 2),
             stride=(1, shape.STRIDE),
             padding=(layer.blocks - 1, layer.padding),
-        ).permute(0, 2, 3, 1)
-        return sums.add_(self.bias.view(-1, layer.outputs).to(sums.dtype)).relu_()
+        )
+        bias = self.bias.view(1, -1, layer.outputs).permute(2, 0, 1).to(sums.dtype)
+        # Changing a permuted view in place would make the backward pass copy it several times.
+        return sums.add_(bias).relu_().permute(0, 2, 3, 1)
 
 
 class Network(nn.Module):
