@@ -46,7 +46,7 @@ def test_approximations():
 
 @pytest.mark.parametrize(
     ("shape", "run", "rows", "columns"),
-    [((2, 40), 8, 9, 32), ((6,), 6, 1, 192), ((128,), 128, 1, 16)],
+    [((2, 40), 8, 9, 32), ((2, 12), 8, 3, 80), ((6,), 6, 1, 192), ((128,), 128, 1, 16)],
 )
 def test_multiply_agrees_with_numpy(shape, run, rows, columns):
     lines, length = (1, *shape)[-2:]
@@ -61,15 +61,24 @@ def test_multiply_agrees_with_numpy(shape, run, rows, columns):
         inputs=("i2", shape),
         weights=("i2", whole.shape),
         scales=("f4", columns),
-        bias=("f4", bias.shape),
+        bias=("f4", bias.size),
         out=("f4", bias.shape),
+        next_inputs=("i2", bias.shape),
     )
     rounded = [[matrix.as_input(np.float32(value), 3.0) for value in line] for line in inputs]
-    data = np.array([(np.reshape(rounded, shape), whole, scales, bias, 0)], kind)[0]
-    kernel(lambda d: matrix.multiply(d.inputs, d.weights, d.scales, d.bias, d.out))(data)
+    data = np.array([(np.reshape(rounded, shape), whole, scales, bias.ravel(), 0, 0)], kind)[0]
+
+    @kernel
+    def multiply_twice(d):
+        matrix.multiply(d.inputs, d.weights, d.scales, d.bias, d.out)
+        matrix.multiply(d.inputs, d.weights, d.scales, d.bias, d.next_inputs)
+
+    multiply_twice(data)
     starts = np.linspace(0, length - run, rows, dtype=int)
     runs = np.array([inputs[:, start : start + run].ravel() for start in starts])
     np.testing.assert_allclose(data["out"], runs @ weights + bias, atol=1e-4 * run**1.5, rtol=1e-3)
+    rectified = data["out"].clip(0, matrix.RANGE) * matrix.LARGEST / matrix.RANGE
+    np.testing.assert_allclose(data["next_inputs"], rectified, atol=0.51)
 
 
 def test_inputs_are_rounded_and_clipped():

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, types
 
 Value = Any  # one of LLVM's, known only when the code runs
 
@@ -23,12 +23,14 @@ _INT16, _INT32, _FLOAT = ir.IntType(16), ir.IntType(32), ir.FloatType()
 class Array(NamedTuple):
     start: Value
     length: Value
+    holds_floats: bool
     shape: tuple[int, ...]  # known only for a field of a structured array
 
     @classmethod
     def of(cls, context: Any, builder: Any, kind: Any, value: Value) -> Array:
         array = context.make_array(kind)(context, builder, value)
-        return cls(array.data, builder.extract_value(array.shape, 0), getattr(kind, "shape", ()))
+        length, holds_floats = builder.extract_value(array.shape, 0), kind.dtype == types.float32
+        return cls(array.data, length, holds_floats, getattr(kind, "shape", ()))
 
 
 class Vector:
@@ -61,6 +63,13 @@ class Vector:
         """Return a vector of one lane. The length must be a power of two."""
         half = len(self) // 2
         return (self[:half] + self[half:]).sum() if half else self
+
+    def clipped(self, lowest: float, highest: float) -> Vector:
+        builder, value = self._builder, self.value
+        for within, bound in ((">", lowest), ("<", highest)):
+            bounds = value.type([bound] * len(self))
+            value = builder.select(builder.fcmp_ordered(within, value, bounds), value, bounds)
+        return Vector(builder, value)
 
     def _combined(self, instruction: Any, other: Any) -> Vector:
         if isinstance(other, Vector):
@@ -109,6 +118,11 @@ class Instructions:
 
     def store(self, vector: Vector, array: Array, position: int) -> None:
         self._builder.store(vector.value, self._address(array, position, vector.value.type), 2)
+
+    def store_whole_parts(self, vector: Vector, array: Array, position: int) -> None:
+        """Store floats as 16-bit integers, into which they must fit."""
+        whole = self._builder.fptosi(vector.value, ir.VectorType(_INT16, len(vector)))
+        self.store(Vector(self._builder, whole), array, position)
 
     def new_sum(self, kind: type[int] | type[float]) -> Value:
         """Return a vector of running sums, which a loop can add to."""

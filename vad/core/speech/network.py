@@ -6,7 +6,7 @@ from vad.core.arithmetic import f32, sigmoid, tanh
 from vad.core.gmm import Prior
 from vad.core.jit import Record, kernel, struct
 from vad.core.speech import bands, shape
-from vad.core.speech.matrix import as_input, multiply
+from vad.core.speech.matrix import MEMORY_RANGE, RANGE, as_input, multiply
 from vad.core.speech.shape import BANDS, CHANNELS, CONVOLUTIONS, FLAT, MEMORY, SUMMARY, VIEWS
 from vad.core.timing import MOST_OUTPUTS
 
@@ -26,11 +26,6 @@ _FIRST_BAND = CONVOLUTIONS[0].padding  # zeros come before it
 _LEVELS = 16  # the fewest columns that a product can have
 
 
-# The largest inputs that the products can take. Larger ones are clipped, which real sound makes
-# about one in a million. The memory never leaves its range.
-RANGE, MEMORY_RANGE = 64.0, 1.0
-
-
 def _layer(inputs: int, outputs: int, sums: int | None = None) -> np.dtype:
     return struct(
         weights=(np.int16, (inputs // 2, 2 * outputs)),
@@ -43,9 +38,8 @@ def _convolution(layer: shape.Convolution) -> np.dtype:
     return _layer(layer.blocks * layer.width * layer.inputs, layer.outputs, layer.sums)
 
 
-def _activations(layer: shape.Convolution) -> np.dtype:
-    padded = (layer.positions + 2 * layer.padding) * layer.inputs
-    return struct(inputs=(np.int16, (layer.blocks, padded)), sums=(f32, layer.sums))
+def _inputs(layer: shape.Convolution) -> tuple[type, tuple[int, int]]:
+    return np.int16, (layer.blocks, (layer.positions + 2 * layer.padding) * layer.inputs)
 
 
 LAYERS = {
@@ -61,12 +55,13 @@ WEIGHTS = struct(**LAYERS, outputs=np.int64)  # `outputs` counts the levels that
 NETWORK = struct(  # whole cache lines come first, so that vectors do not straddle two
     slow_means=(f32, BANDS),
     fast_means=(f32, BANDS),
-    layer1_sums=(f32, CONVOLUTIONS[0].sums),
-    layer2=_activations(CONVOLUTIONS[1]),
-    layer3=_activations(CONVOLUTIONS[2]),
-    summary=struct(inputs=(np.int16, FLAT), sums=(f32, SUMMARY)),
-    from_input=struct(inputs=(np.int16, SUMMARY), sums=(f32, (3, MEMORY))),
-    from_memory=struct(inputs=(np.int16, MEMORY), sums=(f32, (3, MEMORY))),
+    layer2_inputs=_inputs(CONVOLUTIONS[1]),
+    layer3_inputs=_inputs(CONVOLUTIONS[2]),
+    flat=(np.int16, FLAT),
+    summary=(np.int16, SUMMARY),
+    rounded_memory=(np.int16, MEMORY),
+    from_input=(f32, (3, MEMORY)),
+    from_memory=(f32, (3, MEMORY)),
     memory=(f32, MEMORY),
     levels=(f32, _LEVELS),
     spectrum=bands.SPECTRUM,
@@ -81,16 +76,12 @@ NETWORK = struct(  # whole cache lines come first, so that vectors do not stradd
 def judge(window: np.ndarray, weights: Record, network: Record, levels: np.ndarray) -> None:
     """Write the log-odds of speech in the window's last block, then in each one before it."""
     _take_views(network, bands.measure_bands(window, network.spectrum))
-    _apply(weights.convolution1, network.views, network.layer1_sums)
-    _pass_on(network.layer1_sums, network.layer2.inputs)
-    _apply(weights.convolution2, network.layer2.inputs, network.layer2.sums)
-    _pass_on(network.layer2.sums, network.layer3.inputs)
-    _apply(weights.convolution3, network.layer3.inputs, network.layer3.sums)
-    _rectify(network.layer3.sums, network.summary.inputs)
-    _apply(weights.summary, network.summary.inputs, network.summary.sums)
-    _rectify(network.summary.sums, network.from_input.inputs)
+    _pass_on(weights.convolution1, network.views, network.layer2_inputs)
+    _pass_on(weights.convolution2, network.layer2_inputs, network.layer3_inputs)
+    _apply(weights.convolution3, network.layer3_inputs, network.flat)
+    _apply(weights.summary, network.flat, network.summary)
     _remember(weights, network)
-    _apply(weights.level, network.from_memory.inputs, network.levels)
+    _apply(weights.level, network.rounded_memory, network.levels)
     for lag in range(MOST_OUTPUTS):
         levels[lag] = network.levels[lag]
 
@@ -124,27 +115,21 @@ def _apply(layer: Record, inputs: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
-def _pass_on(sums: np.ndarray, inputs: np.ndarray) -> None:
-    """Make a layer's rectified sums the next one's latest inputs, after one position of zeros."""
-    for n in range(len(sums)):
-        inputs[0, CHANNELS + n] = inputs[1, CHANNELS + n]
-        inputs[1, CHANNELS + n] = as_input(max(sums[n], f32(0)), RANGE)
-
-
-@kernel
-def _rectify(sums: np.ndarray, inputs: np.ndarray) -> None:
-    for n in range(len(sums)):
-        inputs[n] = as_input(max(sums[n], f32(0)), RANGE)
+def _pass_on(layer: Record, inputs: np.ndarray, next_inputs: np.ndarray) -> None:
+    """Apply a layer whose next one sees two blocks, each after one position of zeros."""
+    for n in range(next_inputs.shape[1]):
+        next_inputs[0, n] = next_inputs[1, n]
+    _apply(layer, inputs, next_inputs[1, CHANNELS:])
 
 
 @kernel
 def _remember(weights: Record, network: Record) -> None:
-    new, old, memory = network.from_input.sums, network.from_memory.sums, network.memory
-    _apply(weights.from_input, network.from_input.inputs, new)
-    _apply(weights.from_memory, network.from_memory.inputs, old)
+    new, old, memory = network.from_input, network.from_memory, network.memory
+    _apply(weights.from_input, network.summary, new)
+    _apply(weights.from_memory, network.rounded_memory, old)
     for n in range(MEMORY):
         reset = sigmoid(new[RESET, n] + old[RESET, n])
         kept = sigmoid(new[UPDATE, n] + old[UPDATE, n])
         candidate = tanh(new[CANDIDATE, n] + reset * old[CANDIDATE, n])
         memory[n] = candidate + kept * (memory[n] - candidate)
-        network.from_memory.inputs[n] = as_input(memory[n], MEMORY_RANGE)
+        network.rounded_memory[n] = as_input(memory[n], MEMORY_RANGE)

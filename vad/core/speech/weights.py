@@ -13,8 +13,8 @@ import numpy as np
 
 from vad.core.errors import ConfigError
 from vad.core.jit import new_record
-from vad.core.speech.matrix import packed
-from vad.core.speech.network import LAYERS, MEMORY_RANGE, RANGE, WEIGHTS
+from vad.core.speech.matrix import MEMORY_RANGE, RANGE, packed
+from vad.core.speech.network import LAYERS, WEIGHTS
 from vad.core.speech.shape import VERSION, VIEWS
 from vad.core.timing import MOST_OUTPUTS
 
