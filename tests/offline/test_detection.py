@@ -20,7 +20,7 @@ def test_the_demo_gives_its_utterances():
 @pytest.mark.parametrize("rate", [8000, 16000, 44100])
 @pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24", "FLOAT"])
 def test_a_file_an_array_and_a_detector_agree_exactly(tmp_path, rate, subtype):
-    path = save(tmp_path / "a.wav", np.tile(demo_samples(rate), 5), rate, subtype=subtype)
+    path = save(tmp_path / "a.wav", np.tile(demo_samples(rate), 10), rate, subtype=subtype)
     samples, _ = soundfile.read(path, dtype="float32")
     assert len(samples) > SLICE_FRAMES
     detector = vad.Detector(rate)

@@ -4,15 +4,29 @@ Every block is copied into one buffer and worked on alone, so its arithmetic can
 how the audio was cut into chunks.
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from vad.core import energy, gmm, loudness, segmenter
 from vad.core.intake.resampling import polyphase
 from vad.core.intake.samples import INT16_SCALE, is_usable
-from vad.core.jit import Record, array_of, entry_point, kernel, new_record, struct
+from vad.core.jit import (
+    CACHE_LINE,
+    Record,
+    array_of,
+    entry_point,
+    intrinsic,
+    kernel,
+    new_record,
+    struct,
+)
 from vad.core.settings.config import Config
 from vad.core.speech import network
 from vad.core.timing import BLOCK_SAMPLES, SILENT_LEVEL, WINDOW_SAMPLES
+
+if TYPE_CHECKING:
+    from vad.core.jit.instructions import Array, Instructions
 
 # Unsigned indices spare numba the test for negative ones, which stops vectorisation.
 _BLOCK = np.uint64(BLOCK_SAMPLES)
@@ -88,7 +102,7 @@ def _advance(
         state.filled += count
         was_full = state.filled == _ROOM
         if state.filled >= _BLOCK:
-            _measure_blocks(state, weights[0], trace)
+            _measure_blocks(state, weights[0], trace, floats[taken:])
 
     decisions = 0
     for index in range(state.traced):  # apart from the extractor, whose work it would hold up
@@ -102,22 +116,24 @@ def _advance(
 @kernel
 def _copy(samples: np.ndarray, first: int, count: int, scale: float, target: np.ndarray) -> bool:
     """Copy samples, and say whether all are usable: a second pass costs a sixth."""
-    usable = True
+    usable = np.int32(0)  # a count, as vectors of booleans must be packed at every step
     for n in range(count):
         sample = np.float32(scale) * np.float32(samples[first + n])
         target[n] = sample
-        usable &= is_usable(sample)
-    return usable
+        usable = np.int32(usable + is_usable(sample))
+    return bool(usable == np.int32(count))
 
 
 @kernel
-def _measure_blocks(state: Record, weights: Record, trace: np.ndarray) -> None:
+def _measure_blocks(state: Record, weights: Record, trace: np.ndarray, coming: np.ndarray) -> None:
     """Trace the levels of each whole block in the buffer, and keep what the next one needs."""
     buffer, whole = state.buffer, state.filled // _BLOCK
     if state.segmenter.now + state.traced == 0:  # a step up from zeros would sound like a click
         for n in range(BLOCK_SAMPLES):
             buffer[n] = buffer[WINDOW_SAMPLES - 1 - n]
     for block in range(whole):
+        if len(coming):
+            _fetch_block(coming[block * _BLOCK :])
         window, row = buffer[block * _BLOCK :], trace[state.traced]
         power = energy.filtered_power(window)
         if power <= energy.SILENT_POWER:
@@ -131,6 +147,13 @@ def _measure_blocks(state: Record, weights: Record, trace: np.ndarray) -> None:
     state.filled %= _BLOCK
     for n in range(_BLOCK + state.filled):
         buffer[n] = buffer[whole * _BLOCK + n]
+
+
+@intrinsic
+def _fetch_block(code: Instructions, floats: Array) -> None:
+    """Have a block of a long array read from memory while an earlier one is worked on."""
+    for position in range(0, BLOCK_SAMPLES, CACHE_LINE // 4):
+        code.prefetch(floats, position)
 
 
 @kernel

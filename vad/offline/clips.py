@@ -90,7 +90,7 @@ def plan_clips(
 
 
 def _tidy(seconds: float) -> float:
-    return round(seconds, 9)  # so that 0.816 less 0.2 prints as 0.616
+    return round(seconds * 1e9) / 1e9  # so that 0.816 less 0.2 prints as 0.616
 
 
 def plan_labelled_clips(

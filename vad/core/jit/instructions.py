@@ -116,6 +116,14 @@ class Instructions:
     def load(self, array: Array, position: int, count: int = LANES) -> Vector:
         return Vector(self._builder, self._load(array, position, _FLOAT, count))
 
+    def prefetch(self, array: Array, position: int) -> None:
+        """Begin to fetch an element into the cache. It may lie beyond the array's end."""
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(self._builder.module, kind, "llvm.prefetch.p0")
+        for_reading, into_nearest, as_data = map(_INT32, (0, 3, 1))
+        address = self._address(array, position, ir.IntType(8))
+        self._builder.call(function, [address, for_reading, into_nearest, as_data])
+
     def store(self, vector: Vector, array: Array, position: int) -> None:
         self._builder.store(vector.value, self._address(array, position, vector.value.type), 2)
 

@@ -22,7 +22,7 @@ from vad.offline.detection.talkers import find_talkers
 from vad.offline.detection.track import Track
 
 Audio = File | Chunk  # a file, or samples
-SLICE_FRAMES = 1 << 18  # bounds the copies that mixing and resampling make
+SLICE_FRAMES = 1 << 19  # bounds the copies that mixing and resampling make
 
 
 def analyse(
