@@ -107,6 +107,19 @@ def test_it_tells_its_lag_refuses_newcomers_and_catches_up(slow_hub, tap, cleanu
         assert event["wall"] == pytest.approx(began[event["stream"]] + event["time"], abs=1)
 
 
+def test_a_stream_whose_input_was_lost_is_no_newcomer(slow_hub, tap, cleanup):
+    listener = tap(slow_hub.publish)
+    sender = cleanup.enter_context(vad.Sender(slow_hub.ingest, timeout=60))
+    sender.open("finished", 16000).end()
+    sender.open("unplugged", 16000).end("input_lost")
+    dealer = Dealer(cleanup, slow_hub.ingest)
+    with playing({str(n): opened(dealer, str(n)) for n in range(3 * CAPACITY)}):
+        wait_until(lambda: listener.read().get("lag", 0) > 1, 60)
+        assert not is_taken(sender, "finished")
+        assert is_taken(sender, "unplugged")
+        sender.abandon()
+
+
 def test_a_daemon_whose_turns_are_long_is_shown_as_busy(slow_hub, tap, cleanup):
     listener, dealer = tap(slow_hub.publish, "level/"), Dealer(cleanup, slow_hub.ingest)
     names = [str(n) for n in range(3 * CAPACITY)]

@@ -48,6 +48,7 @@ class Connection:
 
     def __init__(self, endpoint: str, keys: KeyFolder, timeout: float) -> None:
         self._receipts: WeakValueDictionary[str | None, Receipts] = WeakValueDictionary()
+        self._tokens: dict[str, str | None] = {}  # of streams whose input may come back
         self._endpoint = endpoint
         self._replies_due = 0.0
         self._socket = connect(zmq.DEALER, endpoint, keys, sndhwm=QUEUED_MESSAGES, rcvhwm=0)
@@ -55,8 +56,12 @@ class Connection:
 
     def follow(self, name: str) -> Receipts:
         """Return new receipts for a name, which are kept up for as long as the caller has them."""
-        receipts = self._receipts[name] = Receipts()
+        receipts = self._receipts[name] = Receipts(token=self._tokens.pop(name, None))
         return receipts
+
+    def keep_place(self, name: str) -> None:
+        """Have a name open with its old token next time, so that a full daemon takes it back."""
+        self._tokens[name] = self._receipts[name].token
 
     def set_timeout(self, seconds: float) -> None:
         self._timeout = seconds

@@ -130,6 +130,8 @@ class RemoteStream:
             return
         self._ended, receipts = True, self._receipts
         self._on_end(self.name)
+        if reason == "input_lost":
+            self._connection.keep_place(self.name)
         self._connection.send(wire.encode(End(self.name, reason, receipts.token)))
         self._connection.require(lambda: receipts.ended or receipts.refusal is not None)
         if not receipts.ended:  # replies still to come would pass for the next stream's
