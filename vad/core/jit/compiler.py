@@ -13,7 +13,6 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
-from vad.core.jit import CACHE_LINE
 from vad.core.jit.instructions import Array, Instructions
 from vad.core.jit.loader import SYMBOL, ArrayType
 
@@ -101,7 +100,6 @@ def _numba_type(kind: ArrayType | type[int]) -> Any:
 def _write_call_from_python(function: ir.Function, compiled: Any) -> None:
     """Unpack Python's arguments, run the kernel without the GIL, and return its result."""
     context, signature = compiled.target_context, compiled.signature
-    function.attributes.alignstack = CACHE_LINE  # or spilled vectors may straddle two lines
     builder = ir.IRBuilder(function.append_basic_block())
     python = context.get_python_api(builder)
     arguments = []
