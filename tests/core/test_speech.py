@@ -11,6 +11,7 @@ from tests.core.sounds import RATE, assert_near, assert_runs_as_trained, hiss, s
 from tests.support import DEMO, DEMO_SPEECH, demo_samples, error_line, run_vad
 from vad.core import arithmetic
 from vad.core.jit import kernel, struct
+from vad.core.jit.instructions import Instructions
 from vad.core.speech import bands, matrix, shape
 from vad.core.speech.weights import BUNDLED, load_weights
 
@@ -48,7 +49,10 @@ def test_approximations():
     ("shape", "run", "rows", "columns"),
     [((2, 40), 8, 9, 32), ((2, 12), 8, 3, 80), ((6,), 6, 1, 192), ((128,), 128, 1, 16)],
 )
-def test_multiply_agrees_with_numpy(shape, run, rows, columns):
+@pytest.mark.parametrize("most_sums", [4, 16], ids=["tiles for AVX2", "tiles for AVX-512"])
+def test_multiply_agrees_with_numpy(monkeypatch, most_sums, shape, run, rows, columns):
+    whatever_the_processor = property(lambda _: most_sums, lambda *_: None)
+    monkeypatch.setattr(Instructions, "most_sums", whatever_the_processor, raising=False)
     lines, length = (1, *shape)[-2:]
     rng = np.random.default_rng(0)
     inputs, bias = rng.uniform(-3, 3, (lines, length)), rng.standard_normal((rows, columns))
