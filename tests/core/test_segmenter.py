@@ -102,6 +102,12 @@ def test_hindsight_takes_back_a_false_start():
     assert in_blocks(resegment(judged(estimates[:, :1]), vad.Config())) == [(20, 30)]
 
 
+def test_hindsight_dates_no_start_further_back_than_max_speech():
+    judgements = with_hindsight([(0, 20), (1, 30), (0, 40)], slow_by=6)
+    found = in_blocks(resegment(judgements, vad.Config(min_speech=0, max_speech=0.064)))
+    assert max(end - start for start, end in found) == 4
+
+
 def test_hindsight_does_not_reach_across_digital_silence():
     judgements = judged(np.ones((60, 7)))
     judgements["outputs"][:20], judgements["probabilities"][:20] = 1, 0

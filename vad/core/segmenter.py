@@ -102,7 +102,8 @@ def decide(segmenter: Record, row: Record) -> None:
     row.decision = NOTHING
     if not segmenter.speaking:
         if latest.active and lasted >= segmenter.min_speech:
-            _mark(segmenter, row, START, latest.since)
+            # Hindsight may reach further back than a very short max_speech allows.
+            _mark(segmenter, row, START, max(latest.since, segmenter.now - segmenter.max_speech))
     elif not latest.active and lasted >= segmenter.min_silence:
         _mark(segmenter, row, END, latest.since)
     else:
