@@ -1,6 +1,7 @@
 """Connections that break on the sender's side, and still look alive to the daemon."""
 
 import contextlib
+import os
 import select
 import signal
 import socket
@@ -88,3 +89,21 @@ def test_a_relay_has_its_own_timeout_once_the_daemon_has_answered(hub):
         vad.Sender(daemon.ingest, timeout=30) as sender,
     ):
         relay(SimpleNamespace(chunks=chunks()), sender, "a", timeout=0.5)
+
+
+def test_the_late_answer_to_an_end_is_not_taken_for_the_next_streams(daemon):
+    with vad.Sender(daemon.ingest) as sender:
+        first = sender.open("late", 16000)
+        first.send(bytes(2000))
+        sender.set_timeout(0.2)
+        daemon.process.send_signal(signal.SIGSTOP)
+        try:
+            os.waitid(os.P_PID, daemon.process.pid, os.WSTOPPED)
+            with pytest.raises(vad.VadError, match="no answer"):
+                first.end("input_lost")
+        finally:
+            daemon.process.send_signal(signal.SIGCONT)
+        sender.set_timeout(60)
+        second = sender.open("late", 16000)
+        second.send(bytes(6000))
+        second.end()  # raises unless the daemon confirms this stream's own samples

@@ -10,7 +10,7 @@ import zmq
 
 from vad.common.text import printable
 from vad.service.protocol import wire
-from vad.service.protocol.ingest import QUEUED_MESSAGES, Reply
+from vad.service.protocol.ingest import QUEUED_MESSAGES, Reply, Sync
 from vad.service.protocol.sockets import KeyFolder, connect, no_answer
 
 log = logging.getLogger(__name__)
@@ -49,6 +49,7 @@ class Connection:
     def __init__(self, endpoint: str, keys: KeyFolder, timeout: float) -> None:
         self._receipts: WeakValueDictionary[str | None, Receipts] = WeakValueDictionary()
         self._tokens: dict[str, str | None] = {}  # of streams whose input may come back
+        self._unanswered_ends: set[str] = set()
         self._endpoint = endpoint
         self._replies_due = 0.0
         self._socket = connect(zmq.DEALER, endpoint, keys, sndhwm=QUEUED_MESSAGES, rcvhwm=0)
@@ -56,12 +57,24 @@ class Connection:
 
     def follow(self, name: str) -> Receipts:
         """Return new receipts for a name, which are kept up for as long as the caller has them."""
+        if name in self._unanswered_ends:  # late replies would pass for the new stream's
+            late = self._receipts[name] = Receipts()
+            self.send(wire.encode(Sync(name)))
+            self.require(lambda: late.synced)
+            self._unanswered_ends.remove(name)
         receipts = self._receipts[name] = Receipts(token=self._tokens.pop(name, None))
         return receipts
 
     def keep_place(self, name: str) -> None:
         """Have a name open with its old token next time, so that a full daemon takes it back."""
         self._tokens[name] = self._receipts[name].token
+
+    def require_end(self, name: str) -> None:
+        """Wait until the daemon has ended a stream, or has refused it."""
+        receipts = self._receipts[name]
+        self._unanswered_ends.add(name)
+        self.require(lambda: receipts.ended or receipts.refusal is not None)
+        self._unanswered_ends.remove(name)
 
     def set_timeout(self, seconds: float) -> None:
         self._timeout = seconds

@@ -133,7 +133,7 @@ class RemoteStream:
         if reason == "input_lost":
             self._connection.keep_place(self.name)
         self._connection.send(wire.encode(End(self.name, reason, receipts.token)))
-        self._connection.require(lambda: receipts.ended or receipts.refusal is not None)
+        self._connection.require_end(self.name)
         if not receipts.ended:  # replies still to come would pass for the next stream's
             self._sync()
         self._raise_if_refused()
