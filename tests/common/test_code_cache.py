@@ -152,3 +152,17 @@ def test_the_users_cache_serves_when_the_package_cannot(new_cache, tmp_path, mon
     new_cache().save("kernel", CODE)
     assert [file.parent for file in tmp_path.rglob("*.compiled")] == [tmp_path / place]
     assert new_cache().load("kernel") == CODE
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="takes away the user's home as Linux finds it")
+def test_a_user_without_a_home_is_told_where_saving_failed(
+    new_cache, tmp_path, monkeypatch, caplog
+):
+    for name in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(os, "getuid", lambda: 2**31 - 7)  # a user that the system does not list
+    (tmp_path / "package" / "__pycache__").touch()
+    assert new_cache().load("kernel") is None
+    new_cache().save("kernel", CODE)
+    assert "__pycache__" in caplog.text
+    assert not list(tmp_path.rglob("*.compiled"))

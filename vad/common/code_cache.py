@@ -68,7 +68,8 @@ class CodeCache:
             yield self._package / "__pycache__"
             import platformdirs
 
-            yield platformdirs.user_cache_path("gmm-vad", appauthor=False)
+            with suppress(RuntimeError):  # a container's user may have no home folder
+                yield platformdirs.user_cache_path("gmm-vad", appauthor=False)
 
     def _key(self, name: str) -> bytes:
         return _digest(self._sources, _toolchain(), name.encode())
