@@ -11,6 +11,7 @@ from numba.core import caching, compiler, serialize
 
 from vad.common.code_cache import CodeCache
 from vad.common.errors import VadError
+from vad.common.interrupts import interrupts_held
 
 if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
     raise VadError("clustering runs only as compiled code; unset NUMBA_DISABLE_JIT")
@@ -28,6 +29,8 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     compile_lazily: Any = numba.njit(fastmath={"contract", "nsz"}, error_model="numpy", nogil=True)
     dispatcher = compile_lazily(function)
     dispatcher._cache = _CheckedCache(f"{function.__module__}.{function.__name__}")
+    # LLVM calls back into Python while it compiles or loads, and Ctrl-C would be lost there.
+    dispatcher.compile = interrupts_held()(dispatcher.compile)
     return dispatcher
 
 

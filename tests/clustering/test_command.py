@@ -210,6 +210,28 @@ def test_kernels_are_cached_when_the_package_cannot_be_written_to(tmp_path):
     assert not compiles()
 
 
+# Presses Ctrl-C where LLVM calls Python to hand over code, or to ask for it.
+PRESSED_IN_LLVM = """
+import signal, sys
+from clustering.cli import main
+
+def press(frame, event, _):
+    if event == "call" and frame.f_code.co_name.startswith("_raw_object_cache"):
+        sys.setprofile(None)
+        signal.raise_signal(signal.SIGINT)
+
+sys.setprofile(press)
+main(["table", "t.csv", "-k", "3", "-m", "single"])
+"""
+
+
+def test_ctrl_c_is_not_lost_while_a_kernel_compiles(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    result = run_python("-c", PRESSED_IN_LLVM, cwd=tmp_path, env=environment)
+    assert (result.returncode, result.stdout) == (130, "")
+    assert "Traceback" not in result.stderr
+
+
 def test_a_disabled_jit_gets_one_line(tmp_path):
     arguments = ["-m", "clustering", "table", "t.csv", "-k", "3"]
     result = run_python(*arguments, cwd=tmp_path, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
