@@ -13,7 +13,9 @@ from vad.core.settings.config import Config
 @click.option(
     "--output", "-o", type=_files.PATH, default="tuned.toml", help="The file to write. [tuned.toml]"
 )
-@_files.overwrite_option
+@click.option(
+    "--overwrite", is_flag=True, help="Change [detector] in an existing file, and keep the rest."
+)
 @_files.reference_options
 @_files.collar_option
 @_files.start_option
