@@ -38,6 +38,9 @@ def train(data, name):
 def test_the_detector_runs_what_was_trained_on_four_folders(data):
     assert train(data, "own.npz").stdout.count("held-out talk in noise") == 3
     assert_runs_as_trained(data / "own.npz")
+    (data / "own.npz").unlink()
+    train(data, "own.npz")  # its checkpoint is finished
+    assert_runs_as_trained(data / "own.npz")
 
 
 def test_a_stopped_run_goes_on_to_the_same_weights(data):
@@ -81,7 +84,24 @@ def test_each_output_is_taught_the_label_of_its_own_block():
     assert not lesson(labels).is_word_end.any()
 
 
-def test_a_folder_without_audio_is_named(data):
+@pytest.mark.parametrize(
+    ("samples", "cause"),
+    [
+        (None, "music: holds no audio"),
+        ([0.0] * 9000, "music: its files for validation are all silent"),
+        ([0.5] * 100, "shorter than 0.04 s"),
+        ([np.nan] * 9000, ".wav: holds NaN"),
+    ],
+)
+def test_a_folder_without_usable_audio_is_named(data, samples, cause):
     for path in (data / "music").iterdir():
         path.unlink()
-    assert "music: holds no audio" in error_line(train(data, "own.npz"))
+        if samples:
+            soundfile.write(path, samples, 16000, "FLOAT")
+    assert cause in error_line(train(data, "own.npz"))
+
+
+def test_a_damaged_checkpoint_and_a_name_that_it_would_take_are_refused(data):
+    (data / "own.checkpoint").write_bytes(b"PK\x03\x04 cut short")
+    assert "own.checkpoint: is damaged" in error_line(train(data, "own.npz"))
+    assert "must end in .npz" in error_line(train(data, "own.checkpoint"))

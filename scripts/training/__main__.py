@@ -37,10 +37,14 @@ def main(
     The last may be missing. WEIGHTS (.npz) holds the best weights so far, and a checkpoint is kept
     beside it: run the same command again to go on from there.
     """
+    if weights.suffix != ".npz":
+        sys.exit(f"training: {weights}: the name of a weights file must end in .npz")
     torch.set_num_threads(1)  # the layers are too small to share, and sums keep their order
     torch.set_flush_denormal(True)
     try:
         trainer = Trainer(Plan(steps, batch, seed), weights.with_suffix(".checkpoint"))
+        if trainer.step == steps:
+            return _save(trainer, weights, steps)
         validation = Validation(load_corpus(data, labels, held_out=True))
         scored_steps = {math.ceil(share * steps) for share in SCORED_AT}
         saved_at = time.monotonic()

@@ -162,7 +162,12 @@ def _recordings(
         paths = [path for path in paths if (path in validation) == held_out]
     with ThreadPoolExecutor() as decoders:
         recordings = dict(zip(paths, decoders.map(read_samples, paths), strict=True))
-    return {path: x for path, x in recordings.items() if len(x) >= SHORTEST_RECORDING and x.any()}
+    usable = {path: x for path, x in recordings.items() if len(x) >= SHORTEST_RECORDING and x.any()}
+    if not usable:
+        side = "validation" if held_out else "training"
+        shortest = f"{SHORTEST_RECORDING / SAMPLE_RATE:g} s"
+        raise VadError(f"{folder}: its files for {side} are all silent or shorter than {shortest}")
+    return usable
 
 
 def read_samples(path: Path) -> np.ndarray:
@@ -171,6 +176,8 @@ def read_samples(path: Path) -> np.ndarray:
         frames, rate = soundfile.read(path, dtype="float32", always_2d=True)
     except soundfile.LibsndfileError as error:
         raise VadError(f"{path}: {error.error_string}") from None
+    if not np.isfinite(frames).all():
+        raise VadError(f"{path}: holds NaN or infinite samples")
     return soxr.resample(frames.mean(axis=1), rate, SAMPLE_RATE)
 
 

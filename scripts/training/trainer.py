@@ -1,6 +1,7 @@
 """The training loop. A run that is stopped goes on from its checkpoint."""
 
 import copy
+import pickle
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -157,7 +158,10 @@ class Trainer:
     def _resume(self) -> dict[str, Any] | None:
         if not self._checkpoint.exists():
             return None
-        saved = torch.load(self._checkpoint, self._device)
+        try:
+            saved = torch.load(self._checkpoint, self._device)
+        except RuntimeError, EOFError, pickle.UnpicklingError:
+            raise VadError(f"{self._checkpoint}: is damaged; delete it to start again") from None
         if saved["plan"] != asdict(self._plan):
             raise VadError(f"{self._checkpoint}: is from a run with {saved['plan']}")
         self._network.load_state_dict(saved["network"])
