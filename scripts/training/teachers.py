@@ -21,7 +21,7 @@ SILERO_FRAME, SILERO_CONTEXT = 512, 64
 def speech_probabilities(recording: Path, samples: np.ndarray, cache: Path) -> np.ndarray:
     """Return what each teacher makes of each frame, as (teachers, frames)."""
     # Named by the file's bytes: decoded samples differ in their last bits between processors.
-    path = cache / f"{hashlib.sha256(recording.read_bytes()).hexdigest()[:24]}.npy"
+    path = cache / f"{hashlib.sha256(recording.read_bytes()).hexdigest()[:24]}.teachers.npy"
     if not path.exists():
         loud = samples * (0.5 / np.abs(samples).max())
         loud = np.pad(loud, (0, max(0, SAMPLE_RATE - len(loud))))

@@ -46,8 +46,9 @@ def entry_point(function: Callable[..., Any], *argument_types: ArrayType | type[
     code = _CACHE.load(name)
     if code is None:
         _announce()
-        code = _compiler().machine_code(function, argument_types)
-        _CACHE.save(name, code)
+        with interrupts_held():
+            code = _compiler().machine_code(function, argument_types)
+            _CACHE.save(name, code)
     return load_function(code)
 
 
