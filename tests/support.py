@@ -15,6 +15,17 @@ ROOT = Path(__file__).parent.parent
 DEMO = ROOT / "scripts" / "demo.flac"
 DEMO_SPEECH = [(0.8, 2.71), (3.9, 4.34), (5.5, 7.42)]  # (start, end) of each utterance in DEMO
 VAD = [sys.executable, "-m", "vad"]
+# The start of a script: presses Ctrl-C where LLVM calls Python to hand over code, or to ask for it.
+CTRL_C_IN_LLVM = """
+import signal, sys
+
+def press(frame, event, _):
+    if event == "call" and frame.f_code.co_name.startswith("_raw_object_cache"):
+        sys.setprofile(None)
+        signal.raise_signal(signal.SIGINT)
+
+sys.setprofile(press)
+"""
 
 
 def run_vad(*arguments, **options):

@@ -17,7 +17,7 @@ from clustering.cli import main
 from clustering.cli.table import METHODS
 from scripts.clustering_examples.inputs import landscape
 from tests.clustering.support import run_python, same_clusters
-from tests.support import ROOT, error_line
+from tests.support import CTRL_C_IN_LLVM, ROOT, error_line
 
 ROWS, TRUTH = clustering.make_blobs(90, centers=[[0, 0], [15, 0], [0, 15]], random_state=0)
 
@@ -210,24 +210,10 @@ def test_kernels_are_cached_when_the_package_cannot_be_written_to(tmp_path):
     assert not compiles()
 
 
-# Presses Ctrl-C where LLVM calls Python to hand over code, or to ask for it.
-PRESSED_IN_LLVM = """
-import signal, sys
-from clustering.cli import main
-
-def press(frame, event, _):
-    if event == "call" and frame.f_code.co_name.startswith("_raw_object_cache"):
-        sys.setprofile(None)
-        signal.raise_signal(signal.SIGINT)
-
-sys.setprofile(press)
-main(["table", "t.csv", "-k", "3", "-m", "single"])
-"""
-
-
 def test_ctrl_c_is_not_lost_while_a_kernel_compiles(tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    result = run_python("-c", PRESSED_IN_LLVM, cwd=tmp_path, env=environment)
+    code = 'from clustering.cli import main; main(["table", "t.csv", "-k", "3", "-m", "single"])'
+    result = run_python("-c", CTRL_C_IN_LLVM + code, cwd=tmp_path, env=environment)
     assert (result.returncode, result.stdout) == (130, "")
     assert "Traceback" not in result.stderr
 

@@ -9,7 +9,7 @@ import pytest
 
 import vad
 from tests.clustering.support import run_python
-from tests.support import DEMO, demo_samples, run_vad
+from tests.support import CTRL_C_IN_LLVM, DEMO, demo_samples, run_vad
 
 
 def label(cache, **settings):
@@ -39,25 +39,17 @@ def test_later_runs_do_not_import_numba(first_run):
     assert ("numba" in first_log, "numba" in log, "compiling" in log) == (True, False, False)
 
 
-# Presses Ctrl-C where LLVM calls Python to hand over code, or to ask for it.
-PRESSED_IN_LLVM = """
-import signal, sys, vad
-
-def press(frame, event, _):
-    if event == "call" and frame.f_code.co_name.startswith("_raw_object_cache"):
-        sys.setprofile(None)
-        signal.raise_signal(signal.SIGINT)
-
-sys.setprofile(press)
+def test_ctrl_c_is_not_lost_while_it_compiles(tmp_path):
+    code = """
+import vad
 try:
     vad.Detector()
 except KeyboardInterrupt:
     print("interrupted")
 """
-
-
-def test_ctrl_c_is_not_lost_while_it_compiles(tmp_path):
-    result = run_python("-c", PRESSED_IN_LLVM, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
+    result = run_python(
+        "-c", CTRL_C_IN_LLVM + code, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    )
     assert result.stdout == "interrupted\n"
     assert "Traceback" not in result.stderr
 
